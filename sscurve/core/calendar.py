@@ -1,0 +1,201 @@
+"""Which rows a panel has, how much time passes between them, and which dates come next."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Ints
+
+Unit = Literal["month", "week", "weekday", "day", "second", "row"]
+
+_DAY = 86_400
+_PER_YEAR: dict[Unit, float] = {
+    "month": 12,
+    "week": 365.25 / 7,
+    "weekday": 365.25 * 5 / 7,
+    "day": 365.25,
+    "second": 365.25 * _DAY,
+}
+_FIRST_MONDAY = 4  # in days since 1970-01-01, a Thursday
+_MIN_FILL = 0.2  # a grid emptier than this is a coincidence, not a calendar
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar:
+    """The time axis of a panel.
+
+    A regular calendar has one row every `stride` units, whether or not the user gave that row. An irregular
+    one has the given rows alone, and `stride` is its median gap, which forecasts step by.
+    """
+
+    unit: Unit
+    stride: int
+    regular: bool
+    ticks: Ints  # each row's time, in units
+    given: pd.Index  # the user's labels, in order
+    given_rows: Ints  # the row of each
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    @property
+    def dated(self) -> bool:
+        return self.unit != "row"
+
+    @property
+    def years_per_tick(self) -> float:
+        if not self.dated:
+            raise ValueError("this model counts time in years, so the data needs dates as its index")
+        return 1 / _PER_YEAR[self.unit]
+
+    @property
+    def step(self) -> float:
+        """Years in one forecast step."""
+        return self.stride * self.years_per_tick
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """A label for every row: the user's own where they gave one."""
+        if len(self.given) == len(self):
+            return self.given
+        absent = np.delete(self.ticks, self.given_rows)
+        return self.given.append(self._stamp(absent)).sort_values()
+
+    def future(self, horizons: Ints) -> pd.Index:
+        """Labels of the dates that lie these numbers of steps after the last row."""
+        return self._stamp(self.ticks[-1] + self.stride * horizons)
+
+    def window(self, start: int, stop: int) -> "Calendar":
+        """Rows `start` up to `stop`, on the same grid."""
+        ticks = self.ticks[start:stop]
+        return replace(self, ticks=ticks, given=self.index[start:stop], given_rows=np.arange(len(ticks)))
+
+    def _stamp(self, ticks: Ints) -> pd.Index:
+        """Labels for ticks, in the style of the given ones."""
+        given = self.given
+        if not self.dated:
+            return pd.Index(ticks, name=given.name)
+        seconds = _seconds(given)
+        if self.unit != "second":
+            ticks = _days_of(ticks, self.unit, seconds // _DAY) * _DAY + seconds[-1] % _DAY
+        stamps = pd.DatetimeIndex(ticks.astype("M8[s]"), name=given.name)
+        if isinstance(given, pd.PeriodIndex):
+            return stamps.to_period(given.freq)
+        stamps = stamps.as_unit(given.unit)
+        if given.tz is None:
+            return stamps
+        return stamps.tz_localize(given.tz, ambiguous=False, nonexistent="shift_forward")
+
+
+def infer_calendar(index: pd.Index) -> Calendar:
+    """The calendar of a sorted index of distinct dates, periods or whole numbers."""
+    if not isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
+        counts = np.asarray(index, dtype=np.int64)
+        if len(counts) < _MIN_FILL * ((counts[-1] - counts[0]) // _stride(counts) + 1):
+            raise ValueError(
+                f"the index runs from {counts[0]} to {counts[-1]} in {len(counts)} rows, so it does not "
+                "count periods; if it holds dates, convert it with pandas.to_datetime"
+            )
+        return _on_grid("row", counts, index)
+
+    seconds = _seconds(index)
+    days = seconds // _DAY
+    shortest = (days[1:] - days[:-1]).min(initial=31)
+    if shortest == 0:
+        return _by_elapsed_time("second", seconds, index)
+    span = days[-1] - days[0]
+    if span >= 25 * (len(days) - 1):
+        months, day, days_left = _split_months(days)
+        alike = min(np.ptp(day), np.ptp(days_left)) <= 4
+        if _fills_grid(months) or (alike and _distinct(months)):
+            return _on_grid("month", months, index)
+    weeks, weekday = np.divmod(days - _FIRST_MONDAY, 7)
+    if span >= 5 * (len(days) - 1) and _distinct(weeks):
+        on_usual_day = np.bincount(weekday).max() / len(days)
+        if on_usual_day == 1 or (on_usual_day > 0.6 and _fills_grid(weeks)):
+            return _on_grid("week", weeks, index)
+    if weekday.max() < 5 and _fills_grid(weekdays := 5 * weeks + weekday):
+        return _on_grid("weekday", weekdays, index)
+    if _fills_grid(days):
+        return _on_grid("day", days, index)
+    return _by_elapsed_time("day", days, index)
+
+
+def _seconds(index: pd.Index) -> Ints:
+    """Wall-clock seconds since 1970."""
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if index.tz is not None:
+        index = index.tz_localize(None)
+    return index.asi8 // {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[index.unit]
+
+
+def _first_day(months: Ints) -> Ints:
+    return months.view("M8[M]").astype("M8[D]").view(np.int64)
+
+
+def _split_months(days: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each date's month, the days before it in that month, and the days after it."""
+    months = days.view("M8[D]").astype("M8[M]").view(np.int64)
+    return months, days - _first_day(months), _first_day(months + 1) - 1 - days
+
+
+def _stride(ticks: Ints) -> int:
+    gaps = ticks[1:] - ticks[:-1]
+    return 1 if len(gaps) == 0 or gaps.min() == 1 else int(np.gcd.reduce(gaps))
+
+
+def _distinct(ticks: Ints) -> bool:
+    return bool((ticks[1:] > ticks[:-1]).all())
+
+
+def _fills_grid(ticks: Ints) -> bool:
+    """Whether the ticks are distinct and most of them are one stride apart."""
+    if not _distinct(ticks):
+        return False
+    stride = _stride(ticks)
+    adjacent = np.count_nonzero(ticks[1:] - ticks[:-1] == stride)
+    return bool(2 * adjacent >= len(ticks) - 1 and len(ticks) >= _MIN_FILL * (ticks[-1] - ticks[0]) / stride)
+
+
+def _on_grid(unit: Unit, ticks: Ints, index: pd.Index) -> Calendar:
+    stride = _stride(ticks)
+    grid = np.arange(ticks[0], ticks[-1] + 1, stride)
+    rows = np.arange(len(grid)) if len(grid) == len(ticks) else (ticks - ticks[0]) // stride
+    return Calendar(unit, stride, True, grid, index, rows)
+
+
+def _by_elapsed_time(unit: Unit, ticks: Ints, index: pd.Index) -> Calendar:
+    if not _distinct(ticks):
+        raise ValueError("the index has rows less than a second apart")
+    gaps = np.sort(ticks[1:] - ticks[:-1])
+    return Calendar(unit, int(gaps[len(gaps) // 2]), gaps[0] == gaps[-1], ticks, index, np.arange(len(ticks)))
+
+
+def _days_of(ticks: Ints, unit: Unit, given_days: Ints) -> Ints:
+    """The day that stamps each tick, by the habit that the given days show."""
+    weekday = (given_days - _FIRST_MONDAY) % 7
+    if unit == "day":
+        return ticks
+    if unit == "weekday":
+        return _FIRST_MONDAY + 7 * (ticks // 5) + ticks % 5
+    if unit == "week":
+        return _FIRST_MONDAY + 7 * ticks + np.bincount(weekday).argmax()
+
+    _, day, days_left = _split_months(given_days)
+    first, last = _first_day(ticks), _first_day(ticks + 1) - 1
+    if np.ptp(day) == 0 and days_left.any():
+        return np.minimum(first + day[0], last)
+    trading = weekday.max() < 5
+    if np.median(days_left) <= 3:
+        return _to_weekday(last, "backward") if trading and days_left.any() else last
+    if np.median(day) <= 3:
+        return _to_weekday(first, "forward") if trading else first
+    return np.minimum(first + int(np.median(day)), last)
+
+
+def _to_weekday(days: Ints, roll: Literal["forward", "backward"]) -> Ints:
+    return np.busday_offset(days.view("M8[D]"), 0, roll=roll).view(np.int64)

@@ -1,0 +1,76 @@
+"""Horizons, and forecasts with their intervals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.panel import Labelled, Panel
+
+Steps = int | Sequence[int] | Ints
+
+MAX_HORIZON = 100_000
+
+
+def as_horizons(steps: Steps) -> Ints:
+    """A count stands for the horizons 1 to n; a list names them."""
+    given = np.asarray(steps)
+    if given.size == 0:
+        raise ValueError("give at least one horizon")
+    too_large_for_numpy = isinstance(steps, int) and not isinstance(steps, bool)
+    if given.ndim > 1 or not (given.dtype.kind in "iu" or too_large_for_numpy):
+        raise TypeError(f"steps must be a whole number or a list of them, but got {steps!r}")
+    if given.min() < 1 or given.max() > MAX_HORIZON:
+        raise ValueError(f"a horizon must lie between 1 and {MAX_HORIZON:,}, but got {steps!r}")
+    return np.arange(1, given + 1) if given.ndim == 0 else given.astype(np.int64)
+
+
+def check_alpha(alpha: float) -> None:
+    if not 0 < alpha < 1:
+        raise ValueError(f"alpha must lie between 0 and 1, but got {alpha!r}; 0.05 gives a 95% interval")
+
+
+def critical_value(alpha: float) -> float:
+    """Half the width of the central 1 − alpha interval of a standard normal."""
+    check_alpha(alpha)
+    return NormalDist().inv_cdf(1 - alpha / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """A Gaussian forecast. Other distributions override `bounds`."""
+
+    panel: Panel
+    horizons: Ints
+    mean: Floats
+    variance: Floats
+
+    def bounds(self, alpha: float) -> tuple[Floats, Floats]:
+        """The lower and upper ends of the central 1 − alpha interval, as arrays."""
+        half_width = critical_value(alpha) * np.sqrt(self.variance)
+        return self.mean - half_width, self.mean + half_width
+
+    @property
+    def predicted_mean(self) -> Labelled:
+        return self._label(self.mean)
+
+    @property
+    def se_mean(self) -> Labelled:
+        return self._label(np.sqrt(self.variance))
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The central 1 − alpha interval: `["lower"]` and `["upper"]` are shaped like the forecast."""
+        lower, upper = self.bounds(alpha)
+        return pd.concat({"lower": self._label(lower), "upper": self._label(upper)}, axis=1)
+
+    def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Mean, standard error and interval under statsmodels' names."""
+        names = ("mean", "mean_se", "mean_ci_lower", "mean_ci_upper")
+        parts = (self.mean, np.sqrt(self.variance), *self.bounds(alpha))
+        return pd.concat({name: self._label(part) for name, part in zip(names, parts, strict=True)}, axis=1)
+
+    def _label(self, values: Floats) -> Labelled:
+        return self.panel.label(values, self.panel.calendar.future(self.horizons))

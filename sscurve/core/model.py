@@ -1,0 +1,89 @@
+"""The model protocol: a model is an immutable description, and `fit` returns results that forecast."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.forecast import Forecast, Steps, as_horizons
+from sscurve.core.panel import Data, Labelled, Panel, as_panel
+
+
+class FitError(ValueError):
+    """The model cannot be estimated from this data."""
+
+
+class Results(ABC):
+    """A fitted model. Subclasses work in arrays; this class checks horizons and adds the labels."""
+
+    panel: Panel
+
+    @abstractmethod
+    def forecast_mean(self, horizons: Ints) -> Floats:
+        """One row per horizon and one column per column of the panel."""
+
+    def forecast_variance(self, horizons: Ints) -> Floats:
+        """The variance of each forecast's error, for models that have one."""
+        raise TypeError("this model has no forecast intervals of its own; wrap it in Conformal to get them")
+
+    def forecast(self, steps: Steps = 1) -> Labelled:
+        """One row per future date. `steps` is a count (1 to n) or a list of horizons."""
+        horizons = as_horizons(steps)
+        return self.panel.label(self.forecast_mean(horizons), self.panel.calendar.future(horizons))
+
+    def get_forecast(self, steps: Steps = 1) -> Forecast:
+        """The forecast with its intervals."""
+        horizons = as_horizons(steps)
+        return Forecast(self.panel, horizons, self.forecast_mean(horizons), self.forecast_variance(horizons))
+
+
+class Model(ABC):
+    """Subclasses are frozen dataclasses, so that equal settings make equal, picklable models."""
+
+    @abstractmethod
+    def fit(self, y: Data, exog: Data = None) -> Results:
+        """Estimate the model. One that has no use for `exog` ignores it."""
+
+
+class ColumnResults(Results):
+    """One fit per column; `results[column]` gives that column's own."""
+
+    def __init__(self, panel: Panel, fits: Sequence[Any]) -> None:
+        self.panel = panel
+        self.fits = fits
+
+    def __getitem__(self, column: Hashable) -> Any:
+        return self.fits[self.panel.columns.get_loc(column)]
+
+    def forecast_mean(self, horizons: Ints) -> Floats:
+        return np.hstack([fit.forecast_mean(horizons) for fit in self.fits])
+
+    def forecast_variance(self, horizons: Ints) -> Floats:
+        return np.hstack([fit.forecast_variance(horizons) for fit in self.fits])
+
+
+def fit_columns(panel: Panel, fit_series: Callable[[Panel], Results]) -> list[Any]:
+    """Fit each column alone, and name the column in any error."""
+    fits = []
+    for position, name in enumerate(panel.columns):
+        try:
+            fits.append(fit_series(panel.column(position)))
+        except FitError as error:
+            raise FitError(f"column {name}: {error}") from error
+    return fits
+
+
+class SeriesModel(Model):
+    """A model of one series. Given a frame, it fits each column."""
+
+    @abstractmethod
+    def fit_series(self, series: Panel) -> Results:
+        """Estimate the model on a panel of one column."""
+
+    def fit(self, y: Data, exog: Data = None) -> Results:
+        panel = as_panel(y)
+        if len(panel.columns) == 1:
+            return self.fit_series(panel)
+        return ColumnResults(panel, fit_columns(panel, self.fit_series))

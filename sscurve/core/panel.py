@@ -1,0 +1,171 @@
+"""The checked form of a user's data, which every model works on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats
+from sscurve.core.calendar import Calendar, infer_calendar
+from sscurve.core.maturity import as_maturities
+
+# A DataFrame, or a Series where the user gave a single series.
+Labelled = Any
+# Whatever `as_panel` takes: a DataFrame, a Series, an array or a Panel.
+Data = Any
+
+_UNNAMED = pd.Index([0])
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Float values in date order, one row per row of the calendar, with NaN for what is missing."""
+
+    values: Floats
+    calendar: Calendar
+    columns: pd.Index
+    is_series: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def index(self) -> pd.Index:
+        return self.calendar.index
+
+    @cached_property
+    def maturities(self) -> Floats:
+        """The columns as years, in the columns' order."""
+        years = as_maturities(self.columns.tolist())
+        if len(set(years.tolist())) < len(years):
+            twice = pd.Index(years).duplicated(keep=False)
+            raise ValueError(f"the columns {self.columns[twice].tolist()} repeat a maturity")
+        return years
+
+    def label(self, values: Floats, index: pd.Index | None = None) -> Labelled:
+        """Values with this panel's columns, in the shape that the user gave; by default on its dates."""
+        index = self.index if index is None else index
+        if self.is_series:
+            name = None if self.columns is _UNNAMED else self.columns[0]
+            return pd.Series(values[:, 0], index=index, name=name)
+        return pd.DataFrame(values, index=index, columns=self.columns)
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.values, index=self.index, columns=self.columns)
+
+    def window(self, start: int, stop: int) -> "Panel":
+        """Rows `start` up to `stop`."""
+        return replace(self, values=self.values[start:stop], calendar=self.calendar.window(start, stop))
+
+    def column(self, position: int) -> "Panel":
+        chosen = slice(position, position + 1)
+        return Panel(self.values[:, chosen].copy(), self.calendar, self.columns[chosen], is_series=True)
+
+    def extended(self, new_rows: Data) -> "Panel":
+        """This panel followed by later rows. Rows without dates of their own take the next ones."""
+        if isinstance(new_rows, pd.Series) and len(self.columns) > 1:
+            new_rows = new_rows.to_frame().T
+        width = len(self.columns)
+        if isinstance(new_rows, Panel):
+            new_rows = new_rows.to_frame()
+        elif isinstance(new_rows, pd.Series):
+            new_rows = new_rows.to_frame(self.columns[0])
+        elif not isinstance(new_rows, pd.DataFrame):
+            values = np.asarray(new_rows, dtype=np.float64).reshape(-1, width)
+            dates = self.calendar.future(np.arange(1, len(values) + 1))
+            new_rows = pd.DataFrame(values, index=dates, columns=self.columns)
+        unknown = new_rows.columns.difference(self.columns)
+        if len(unknown):
+            raise ValueError(f"the new rows have columns that the fit does not: {unknown.tolist()}")
+        if len(new_rows) and not new_rows.index.min() > self.index[-1]:
+            raise ValueError(f"the new rows must come after {describe_label(self.index[-1])}")
+        longer = as_panel(pd.concat([self.to_frame(), new_rows]))
+        old, new = self.calendar, longer.calendar
+        if old.unit != new.unit or (old.regular and old.stride != new.stride):
+            raise ValueError(f"the new rows do not lie on the fit's calendar of {old.unit}s")
+        return replace(longer, columns=self.columns, is_series=self.is_series)
+
+
+def as_panel(y: Data) -> Panel:
+    """Check a frame, series or array, sort it by date, and add the rows that its calendar implies."""
+    if isinstance(y, Panel):
+        return y
+    if not isinstance(y, pd.DataFrame | pd.Series):
+        if np.ndim(y) not in (1, 2):
+            raise TypeError(f"expected a DataFrame, a Series or an array, but got {type(y).__name__}")
+        y = pd.Series(y) if np.ndim(y) == 1 else pd.DataFrame(y)
+    is_series = isinstance(y, pd.Series)
+    columns = y.columns if not is_series else _UNNAMED if y.name is None else pd.Index([y.name])
+    if len(y) == 0 or len(columns) == 0:
+        raise ValueError("the data is empty")
+    if not columns.is_unique:
+        raise ValueError(f"the column {columns[columns.duplicated()][0]!r} appears twice")
+
+    values, index = _numbers(y).reshape(len(y), -1), _time_index(y.index)
+    if not (index.is_monotonic_increasing and index.is_unique):
+        values, index = _sorted_and_merged(values, index)
+    finite = np.isfinite(values)
+    if not finite.all():
+        if len(infinite := np.argwhere(np.isinf(values))):
+            row, column = infinite[0]
+            raise ValueError(f"column {columns[column]} is infinite at {describe_label(index[row])}")
+        if not finite.any():
+            raise ValueError("the data has no observations: every cell is blank")
+
+    calendar = infer_calendar(index)
+    if len(calendar) > len(values):
+        given, values = values, np.full((len(calendar), len(columns)), np.nan)
+        values[calendar.given_rows] = given
+    return Panel(values, calendar, columns, is_series)
+
+
+def describe_label(label: object) -> str:
+    """A row's label as a message should print it: a date has no midnight after it."""
+    return str(label).removesuffix(" 00:00:00")
+
+
+def _numbers(y: pd.DataFrame | pd.Series) -> Floats:
+    """A private float copy, so that later edits to the user's data never reach a fit."""
+    values = y.to_numpy()
+    if values.dtype.kind in "fiub":
+        return np.array(values, dtype=np.float64, order="C")
+    frame = pd.DataFrame(y)
+    for name, column in frame.items():
+        if column.dtype.kind in "Mmc":
+            raise TypeError(
+                f"column {name!r} holds {column.dtype} values, not numbers; dates go in the index"
+            )
+        words = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
+        if len(words):
+            where = describe_label(words.index[0])
+            raise ValueError(f"column {name!r} holds {words.iloc[0]!r} at {where}, which is not a number")
+    return np.array(frame.apply(pd.to_numeric).to_numpy(np.float64, na_value=np.nan), order="C")
+
+
+def _time_index(index: pd.Index) -> pd.Index:
+    if not isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and index.dtype.kind not in "iu":
+        if index.dtype.kind == "f":
+            if not (index % 1 == 0).all():
+                raise TypeError("the index must hold dates or whole numbers, not fractions")
+            return index.astype(np.int64)
+        try:
+            index = pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601"))
+        except (ValueError, TypeError):
+            raise TypeError(
+                f"the index must hold dates or whole numbers, but starts with {index[0]!r}; "
+                "convert it with pandas.to_datetime"
+            ) from None
+    if index.dtype.kind not in "iu" and index.hasnans:
+        raise ValueError("the index has a missing date")
+    return index
+
+
+def _sorted_and_merged(values: Floats, index: pd.Index) -> tuple[Floats, pd.Index]:
+    by_date = pd.DataFrame(values, index=index).groupby(level=0)
+    lowest = by_date.min()
+    clashes = (by_date.max() > lowest).any(axis=1)
+    if clashes.any():
+        raise ValueError(f"{describe_label(clashes.idxmax())} appears twice with different values")
+    return np.array(lowest.to_numpy(), order="C"), lowest.index

@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from sscurve.core.forecast import as_horizons
+from sscurve.core.panel import as_panel
+
+
+def series_on(index):
+    return pd.Series(np.arange(len(index), dtype=float), index=index)
+
+
+@pytest.mark.parametrize(
+    ("freq", "per_year"),
+    [
+        ("ME", 12),
+        ("MS", 12),
+        ("BME", 12),
+        ("BMS", 12),
+        ("QE", 4),
+        ("YE", 1),
+        ("W-FRI", 365.25 / 7),
+        ("2W-WED", 365.25 / 14),
+        ("B", 365.25 * 5 / 7),
+        ("D", 365.25),
+    ],
+)
+def test_a_calendar_is_found_without_freq_and_despite_absent_rows(freq, per_year):
+    dates = pd.date_range("2001-01-01", periods=60, freq=freq)
+    panel = as_panel(series_on(pd.DatetimeIndex(dates[:50].delete([7, 8, 30]).to_numpy())))
+    assert panel.calendar.step == pytest.approx(1 / per_year)
+    assert panel.index.tolist() == dates[:50].tolist()
+    assert np.flatnonzero(np.isnan(panel.values)).tolist() == [7, 8, 30]
+    assert panel.calendar.future(as_horizons(10)).tolist() == dates[50:].tolist()
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.period_range("2001-01", periods=30, freq="M"),
+        pd.date_range("2001-03-01", periods=30, freq="B", tz="Europe/Oslo"),
+        pd.Index(range(1871, 1901)),
+    ],
+)
+def test_future_labels_keep_the_kind_of_index(index):
+    assert as_panel(series_on(index[:20])).calendar.future(as_horizons(10)).equals(index[20:])
+
+
+def test_irregular_dates_count_elapsed_days_in_any_order():
+    days = [0, 1, 2, 5, 35, 39, 80, 83, 140]
+    y = series_on(pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"))
+    panel = as_panel(y.sample(frac=1, random_state=0))
+    assert not panel.calendar.regular
+    assert (panel.calendar.ticks - panel.calendar.ticks[0]).tolist() == days
+    assert panel.values[:, 0].tolist() == y.tolist()
+
+
+def test_a_repeated_date_is_merged_unless_it_clashes():
+    dates = pd.to_datetime(["2020-01-31", "2020-02-29", "2020-02-29", "2020-03-31"])
+    assert as_panel(pd.Series([1, 2, 2, 3], dates)).values[:, 0].tolist() == [1, 2, 3]
+    with pytest.raises(ValueError, match="2020-02-29 appears twice"):
+        as_panel(pd.Series([1, 2, 5, 3], dates))
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (pd.Series([np.nan] * 3), "every cell is blank"),
+        (pd.Series([1, np.inf]), "infinite at 1"),
+        (pd.DataFrame({"a": [1, "n/a"]}), "'a' holds 'n/a' at 1"),
+        (pd.Series([1.0] * 4, [199811, 199812, 199901, 199902]), "does not count periods"),
+        (pd.Series([1.0, 2.0], ["01/02/2020", "01/03/2020"]), "must hold dates"),
+        (pd.DataFrame(), "empty"),
+        ("yields.csv", "expected a DataFrame"),
+    ],
+)
+def test_bad_data_is_named(y, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        as_panel(y)
+
+
+def test_maturity_labels():
+    assert as_panel(pd.DataFrame([[1, 2, 3]], columns=["3M", "0-3Y", 10])).maturities.tolist() == [
+        0.25,
+        1.5,
+        10,
+    ]
+
+
+def test_later_edits_do_not_reach_the_panel():
+    values = np.ones((3, 2))
+    panel = as_panel(values)
+    values[:] = 0
+    assert panel.values.all()
+
+
+def test_new_rows_must_be_later_and_on_the_calendar():
+    y = series_on(pd.date_range("2001-01-31", periods=12, freq="ME"))
+    panel = as_panel(y[:10])
+    assert panel.extended(y[10:]).to_frame().equals(panel.extended([10, 11]).to_frame())
+    with pytest.raises(ValueError, match="must come after 2001-10-31"):
+        panel.extended(y[9:])
+    with pytest.raises(ValueError, match="calendar"):
+        panel.extended(series_on(pd.date_range("2001-11-01", periods=3)))
+
+
+@pytest.mark.parametrize("steps", [0, -1, 10**30, [], [1, 0], 1.5, True])
+def test_bad_horizons_are_refused(steps):
+    with pytest.raises((ValueError, TypeError)):
+        as_horizons(steps)

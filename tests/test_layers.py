@@ -1,0 +1,22 @@
+import re
+from pathlib import Path
+
+import sscurve
+
+LAYERS = ["core", "curve", "kalman", "features", "models", "evaluate", "data", "lineups", "report", "cli"]
+FORBIDDEN = {("evaluate", "models"), ("kalman", "curve")}
+
+
+def test_a_folder_imports_only_from_those_above_it():
+    root = Path(sscurve.__file__).parent
+    wrong = []
+    for file in root.rglob("*.py"):
+        own = file.relative_to(root).parts[0].removesuffix(".py")
+        if own not in LAYERS:
+            continue
+        for other in re.findall(
+            r"^\s*(?:from|import) sscurve(?:\.| import )(\w+)", file.read_text("utf-8"), re.M
+        ):
+            if other in LAYERS and (LAYERS.index(other) > LAYERS.index(own) or (own, other) in FORBIDDEN):
+                wrong.append(f"{file.relative_to(root)} imports {other}")
+    assert not wrong
