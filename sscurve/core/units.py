@@ -1,0 +1,75 @@
+"""Whether yields are in percent, decimals or basis points, judged from their sizes.
+
+One measure serves both directions. Yields too large, too negative, too steep or too jumpy to be percent are
+basis points. Yields that would still pass as percent after multiplying by 100 are decimals: true percent near
+zero would not, because its slope and its moves are large beside its level.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sscurve.core.arrays import Floats
+from sscurve.core.panel import Panel
+
+Units = Literal["percent", "decimal", "bp"]
+
+TO_PERCENT: dict[Units, float] = {"percent": 1.0, "decimal": 100.0, "bp": 0.01}
+
+_MONTH = 1 / 12
+_SAMPLED_ROWS = 128
+# About the extremes of government curves, in percent. A month's usual move grows with the level.
+_HIGHEST, _LOWEST, _STEEPEST = 80.0, -5.0, 12.0
+_MOVE, _MOVE_PER_LEVEL = 1.5, 0.08
+
+
+class Verdict(NamedTuple):
+    likeliest: Units
+    rival: Units | None = None  # another reading that the sizes do not rule out
+
+
+def judge_units(values: Floats, step: float = _MONTH) -> Verdict:
+    """The units of yields with dates down the rows, `step` years apart."""
+    rows = values[:: 1 + len(values) // _SAMPLED_ROWS]
+    highest, lowest = np.fmax.reduce(rows, axis=None), np.fmin.reduce(rows, axis=None)
+    if 1.5 < highest < 20 and lowest > _LOWEST:
+        return Verdict("percent")
+
+    highest, lowest = np.fmax.reduce(values, axis=None), np.fmin.reduce(values, axis=None)
+    if highest == lowest:
+        return Verdict("percent", "decimal" if abs(highest) < 1 else "bp" if abs(highest) > 50 else None)
+    slope = _mean_size(np.fmax.reduce(rows, axis=1) - np.fmin.reduce(rows, axis=1))
+    extent = max(highest / _HIGHEST, lowest / _LOWEST, slope / _STEEPEST)
+    level, move = _mean_size(rows), _monthly_move(values, step)
+    as_given, times_100 = (
+        max(scale * extent, scale * move / (_MOVE + _MOVE_PER_LEVEL * scale * level)) for scale in (1, 100)
+    )
+    if as_given > 1.25:
+        return Verdict("bp", "percent" if as_given < 2 else None)
+    if times_100 < 0.9:
+        return Verdict("decimal", "percent" if times_100 > 0.5 else None)
+    return Verdict("percent", "bp" if as_given > 0.75 else "decimal" if times_100 < 1.5 else None)
+
+
+def require_percent(panel: Panel) -> None:
+    """Refuse yields that look like decimals or basis points, which would scale convexity wrongly."""
+    calendar = panel.calendar
+    units = judge_units(panel.values, calendar.step if calendar.dated else _MONTH).likeliest
+    if units != "percent":
+        name, fix = ("decimals", "multiply") if units == "decimal" else ("basis points", "divide")
+        raise ValueError(
+            f"check the units: this model needs yields in percent, but these run from "
+            f"{np.nanmin(panel.values):.4g} to {np.nanmax(panel.values):.4g} and look like {name}; "
+            f"{fix} them by 100, or give the model check_units=False if they are in percent"
+        )
+
+
+def _monthly_move(values: Floats, step: float) -> float:
+    lag = min(max(1, round(_MONTH / step)), max(1, len(values) // 2))
+    every = 1 + len(values) // _SAMPLED_ROWS
+    return _mean_size(values[lag::every] - values[:-lag:every]) * (_MONTH / (lag * step)) ** 0.5
+
+
+def _mean_size(values: Floats) -> float:
+    sizes = np.abs(values[values == values])
+    return float(sizes.sum()) / max(1, len(sizes))
