@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Ints
+from sscurve.core.arrays import Floats, Ints
 
 Unit = Literal["month", "week", "weekday", "day", "second", "row"]
 
@@ -55,6 +55,11 @@ class Calendar:
     def step(self) -> float:
         """Years in one forecast step."""
         return self.stride * self.years_per_tick
+
+    @property
+    def times(self) -> Floats:
+        """Each row's time since the first, in forecast steps."""
+        return (self.ticks - self.ticks[0]) / self.stride
 
     @cached_property
     def index(self) -> pd.Index:

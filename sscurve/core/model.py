@@ -15,6 +15,14 @@ class FitError(ValueError):
     """The model cannot be estimated from this data."""
 
 
+def check_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse a setting that is not a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number, but got {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}, but got {value}")
+
+
 class Results(ABC):
     """A fitted model. Subclasses work in arrays; this class checks horizons and adds the labels."""
 

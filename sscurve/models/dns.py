@@ -1,0 +1,112 @@
+"""Two-step dynamic Nelson-Siegel (Diebold and Li 2006): extract factors, forecast them, rebuild the curve."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.foreign import check_model, fit_any
+from sscurve.core.gaps import column_means
+from sscurve.core.model import Model, Results
+from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.curve.factors import Adjustment, Decay, FactorCurve, extract_factors
+from sscurve.curve.nelson_siegel import check_decay
+from sscurve.models.ar1 import AR1
+
+
+@dataclass(frozen=True)
+class DNS(Model):
+    """Any model forecasts the least-squares factors.
+
+    `decay` is λ per year, or None to estimate it. A pair gives Svensson's four factors, and `(None, None)`
+    estimates both decays. `adjustment="bias"` adds each maturity's mean residual to its forecasts;
+    `"convexity"` applies −A(τ)/τ in both extraction and rebuild.
+    """
+
+    decay: Decay = None
+    dynamics: Any = field(default_factory=AR1)
+    adjustment: Adjustment = None
+
+    def __post_init__(self) -> None:
+        check_model(self.dynamics)
+        if self.adjustment not in (None, "bias", "convexity"):
+            raise ValueError(f"adjustment must be None, 'bias' or 'convexity', but got {self.adjustment!r}")
+        if isinstance(self.decay, tuple | list):
+            object.__setattr__(self, "decay", _checked_pair(self.decay))
+            if self.adjustment == "convexity":
+                raise ValueError("no arbitrage-free model has Svensson's four loadings alone; use AFGNS")
+        elif self.decay is not None:
+            check_decay(self.decay)
+
+    def fit(self, y: Data, exog: Data = None) -> "DNSResults":
+        panel = as_panel(y)
+        curve = extract_factors(panel, self.decay, self.adjustment)
+        return DNSResults(panel, curve, fit_any(self.dynamics, curve.factors, exog))
+
+
+def _checked_pair(decays: Any) -> Decay:
+    if tuple(decays) == (None, None):
+        return None, None
+    if len(decays) != 2 or None in decays or decays[0] == decays[1]:
+        raise ValueError(f"Svensson loadings take two different decays, or (None, None), but got {decays!r}")
+    return check_decay(decays[0]), check_decay(decays[1])
+
+
+class DNSResults(Results):
+    """`dynamics` holds the results of the factors' own model."""
+
+    def __init__(self, panel: Panel, curve: FactorCurve, dynamics: Results) -> None:
+        self.panel = panel
+        self.curve = curve
+        self.dynamics = dynamics
+
+    @property
+    def decay(self) -> float | tuple[float, float]:
+        return self.curve.decay
+
+    @property
+    def factors(self) -> pd.DataFrame:
+        return self.curve.factors.to_frame()
+
+    @property
+    def loadings(self) -> pd.DataFrame:
+        return pd.DataFrame(self.curve.loadings, index=self.panel.columns, columns=self.curve.factors.columns)
+
+    @property
+    def adjustment(self) -> pd.Series:
+        """What the rebuild adds to each maturity, in percent."""
+        return pd.Series(self.curve.offset, index=self.panel.columns, name="adjustment")
+
+    @property
+    def fittedvalues(self) -> pd.DataFrame:
+        """Each date's curve from that date's own factors."""
+        return self.panel.label(self.curve.yields(self.curve.factors.values))
+
+    @property
+    def resid(self) -> pd.DataFrame:
+        return self.panel.label(self._errors())
+
+    def forecast_mean(self, horizons: Ints) -> Floats:
+        return self.curve.yields(self.dynamics.forecast_mean(horizons))
+
+    def forecast_variance(self, horizons: Ints) -> Floats:
+        """The factors' uncertainty through the loadings, plus each maturity's mean squared residual."""
+        B = self.curve.loadings
+        from_factors = np.einsum("ij,hjk,ik->hi", B, self._factor_covariance(horizons), B)
+        return from_factors + np.nan_to_num(column_means(self._errors() ** 2))
+
+    def _errors(self) -> Floats:
+        return self.panel.values - self.curve.yields(self.curve.factors.values)
+
+    def _factor_covariance(self, horizons: Ints) -> Floats:
+        if hasattr(self.dynamics, "forecast_covariance"):
+            return self.dynamics.forecast_covariance(horizons)
+        # Factors forecast one by one still move together: their errors correlate as their changes do.
+        sd = np.sqrt(self.dynamics.forecast_variance(horizons))
+        X = self.curve.factors.values
+        changes = np.diff(X[~np.isnan(X[:, 0])], axis=0)
+        size = np.linalg.norm(changes, axis=0)
+        unit = changes / np.where(size > 0, size, 1.0)
+        return sd[:, :, None] * (unit.T @ unit) * sd[:, None, :]
