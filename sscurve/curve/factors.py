@@ -104,7 +104,7 @@ class _SquaredError:
     def __init__(self, panel: Panel, count: int) -> None:
         # A triangular factor stands in for all the dates that share a pattern.
         self.blocks = [
-            (columns, np.linalg.qr(panel.values[rows][:, columns], mode="r").T)
+            (columns, np.transpose(np.linalg.qr(panel.values[rows][:, columns], mode="r")))
             for rows, columns in _patterns(panel.values, count + 1)
         ]
         if not self.blocks:
@@ -131,7 +131,7 @@ def _estimate_decay(panel: Panel) -> float:
     from scipy.optimize import minimize_scalar
 
     error = _SquaredError(panel, 3)
-    grid = np.linspace(*error.bounds, _GRID)
+    grid = np.linspace(error.bounds[0], error.bounds[1], _GRID)
     best = int(np.argmin([error(point) for point in grid]))
     around = grid[max(best - 1, 0)], grid[min(best + 1, _GRID - 1)]
     return float(np.exp(minimize_scalar(error, bounds=around, options={"xatol": 1e-8}).x))

@@ -11,6 +11,7 @@ from sscurve.core.foreign import check_model, fit_any
 from sscurve.core.gaps import column_means
 from sscurve.core.model import Model, Results
 from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.units import require_percent
 from sscurve.curve.factors import Adjustment, Decay, FactorCurve, extract_factors
 from sscurve.curve.nelson_siegel import check_decay
 from sscurve.models.ar1 import AR1
@@ -22,12 +23,13 @@ class DNS(Model):
 
     `decay` is λ per year, or None to estimate it. A pair gives Svensson's four factors, and `(None, None)`
     estimates both decays. `adjustment="bias"` adds each maturity's mean residual to its forecasts;
-    `"convexity"` applies −A(τ)/τ in both extraction and rebuild.
+    `"convexity"` applies −A(τ)/τ in both extraction and rebuild, and so needs yields in percent.
     """
 
     decay: Decay = None
     dynamics: Any = field(default_factory=AR1)
     adjustment: Adjustment = None
+    check_units: bool = True
 
     def __post_init__(self) -> None:
         check_model(self.dynamics)
@@ -42,6 +44,8 @@ class DNS(Model):
 
     def fit(self, y: Data, exog: Data = None) -> "DNSResults":
         panel = as_panel(y)
+        if self.adjustment == "convexity" and self.check_units:
+            require_percent(panel)
         curve = extract_factors(panel, self.decay, self.adjustment)
         return DNSResults(panel, curve, fit_any(self.dynamics, curve.factors, exog))
 
