@@ -69,6 +69,11 @@ class Calendar:
         absent = np.delete(self.ticks, self.given_rows)
         return self.given.append(self._stamp(absent)).sort_values()
 
+    @cached_property
+    def stamps(self) -> Ints:
+        """Each row's label as a number that compares across calendars: wall-clock seconds, if dated."""
+        return _seconds(self.index) if self.dated else self.ticks
+
     def future(self, horizons: Ints) -> pd.Index:
         """Labels of the dates that lie these numbers of steps after the last row."""
         return self._stamp(self.ticks[-1] + self.stride * horizons)

@@ -1,12 +1,17 @@
 """Users' own models, which need only `fit` and `forecast` and see nothing but pandas."""
 
+import copy
+import inspect
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.model import Model, Results
-from sscurve.core.panel import Data, Panel
+from sscurve.core.forecast import Forecast, Steps, as_horizons
+from sscurve.core.model import Model, Results, has_converged
+from sscurve.core.panel import Data, Panel, as_panel
 
 
 def check_model(model: Any) -> None:
@@ -14,17 +19,30 @@ def check_model(model: Any) -> None:
         raise TypeError(f"expected a model, but got its class; write {model.__name__}()")
     if not callable(getattr(model, "fit", None)):
         raise TypeError(f"expected a model with a fit method, but got {model!r}")
+    if hasattr(model, "get_params") and hasattr(model, "predict") and not hasattr(model, "forecast"):
+        raise TypeError(f"{type(model).__name__} is a regressor, not a model; wrap it in Direct")
 
 
 def fit_any(model: Any, panel: Panel, exog: Data = None) -> Results:
-    """Fit one of the library's models or a user's own, and get results that work in arrays."""
-    if isinstance(model, Model):
+    """Fit one of the library's models or a user's own, and get results that work in arrays.
+
+    A user's fit has its own copy of the object and of the data, so nothing carries from one to the next.
+    """
+    if isinstance(model, Model) and type(model).fit.__module__.startswith("sscurve."):
         return model.fit(panel, exog)
-    y = panel.label(panel.values.copy())
-    if isinstance(exog, Panel):
-        exog = exog.to_frame()
-    fitted = model.fit(y) if exog is None else model.fit(y, exog=exog)
-    return fitted if isinstance(fitted, Results) else ForeignResults(panel, fitted)
+    model, given = copy.deepcopy(model), {}
+    if exog is not None and _takes_exog(model.fit):
+        given["exog"] = as_panel(exog).to_frame().copy()
+    fitted = model.fit(panel.label(panel.values.copy()), **given)
+    ours = isinstance(fitted, Results) and type(fitted).forecast is Results.forecast
+    if ours and fitted.panel.columns.equals(panel.columns):
+        return fitted
+    return ForeignResults(panel, model if fitted is None else fitted)
+
+
+def _takes_exog(fit: Any) -> bool:
+    parameters = inspect.signature(fit).parameters.values()
+    return any(p.name == "exog" or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
 class ForeignResults(Results):
@@ -34,19 +52,44 @@ class ForeignResults(Results):
         self.panel = panel
         self.fitted = fitted
 
+    @property
+    def converged(self) -> bool:
+        return has_converged(self.fitted)
+
     def forecast_mean(self, horizons: Ints) -> Floats:
         return self._rows(self.fitted.forecast(int(horizons.max())), horizons)
 
     def forecast_variance(self, horizons: Ints) -> Floats:
+        return self._rows(self._own_forecast(horizons).se_mean, horizons) ** 2
+
+    def get_forecast(self, steps: Steps = 1) -> Forecast:
+        horizons = as_horizons(steps)
+        own, mean = self._own_forecast(horizons), self.forecast_mean(horizons)
+        se = self._rows(own.se_mean, horizons) if hasattr(own, "se_mean") else np.full_like(mean, np.nan)
+        return _ForeignForecast(self.panel, horizons, mean, se**2, own, self)
+
+    def _own_forecast(self, horizons: Ints) -> Any:
         if not hasattr(self.fitted, "get_forecast"):
             return super().forecast_variance(horizons)
-        return self._rows(self.fitted.get_forecast(int(horizons.max())).se_mean, horizons) ** 2
+        return self.fitted.get_forecast(int(horizons.max()))
 
-    def _rows(self, path: Any, horizons: Ints) -> Floats:
+    def _rows(self, table: Any, horizons: Ints) -> Floats:
+        """The wanted rows of a table for horizons 1 to n, with its columns matched by name."""
         columns = self.panel.columns
-        if set(getattr(path, "columns", ())) == set(columns):
-            path = path[columns]
-        values, shape = np.asarray(path, dtype=np.float64), (int(horizons.max()), len(columns))
-        if values.shape != shape and (*values.shape, 1) != shape:
+        if isinstance(table, pd.DataFrame) and set(table.columns) == set(columns):
+            table = table[columns]
+        values, shape = np.asarray(table, dtype=np.float64), (int(horizons.max()), len(columns))
+        if values.shape != shape and not (shape[1] == 1 and values.shape == shape[:1]):
             raise ValueError(f"forecast({shape[0]}) must have shape {shape}, but has {values.shape}")
         return values.reshape(shape)[horizons - 1]
+
+
+@dataclass(frozen=True, eq=False)
+class _ForeignForecast(Forecast):
+    own: Any
+    results: ForeignResults
+
+    def bounds(self, alpha: float) -> tuple[Floats, Floats]:
+        interval = self.own.conf_int(alpha)
+        lower, upper = (self.results._rows(interval[end], self.horizons) for end in ("lower", "upper"))
+        return lower, upper

@@ -23,6 +23,16 @@ def check_count(name: str, value: object, least: int = 1) -> None:
         raise ValueError(f"{name} must be at least {least}, but got {value}")
 
 
+def has_converged(results: Any) -> bool:
+    """Results that come from no search count as converged."""
+    return bool(getattr(results, "converged", True))
+
+
+def family_of(model: Any) -> str:
+    """A model's `family` if it names one. Otherwise one with a decay is "factor", and the rest "direct"."""
+    return getattr(model, "family", "factor" if hasattr(model, "decay") else "direct")
+
+
 class Results(ABC):
     """A fitted model. Subclasses work in arrays; this class checks horizons and adds the labels."""
 
@@ -61,6 +71,10 @@ class ColumnResults(Results):
     def __init__(self, panel: Panel, fits: Sequence[Any]) -> None:
         self.panel = panel
         self.fits = fits
+
+    @property
+    def converged(self) -> bool:
+        return all(map(has_converged, self.fits))
 
     def __getitem__(self, column: Hashable) -> Any:
         return self.fits[self.panel.columns.get_loc(column)]

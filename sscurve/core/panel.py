@@ -1,5 +1,6 @@
 """The checked form of a user's data, which every model works on."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -43,6 +44,15 @@ class Panel:
             twice = pd.Index(years).duplicated(keep=False)
             raise ValueError(f"the columns {self.columns[twice].tolist()} repeat a maturity")
         return years
+
+    @cached_property
+    def fingerprint(self) -> tuple[object, ...]:
+        """Equal for two panels only if no model could tell them apart."""
+        calendar = self.calendar
+        digest = hashlib.sha256(np.ascontiguousarray(self.values).data)
+        digest.update(calendar.stamps.tobytes())
+        grid = calendar.unit, calendar.stride, calendar.regular
+        return digest.digest(), *grid, self.is_series, *self.columns.tolist()
 
     def label(self, values: Floats, index: pd.Index | None = None) -> Labelled:
         """Values with this panel's columns, in the shape that the user gave; by default on its dates."""

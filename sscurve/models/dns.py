@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.foreign import check_model, fit_any
+from sscurve.core.foreign import check_model
 from sscurve.core.gaps import column_means
-from sscurve.core.model import Model, Results
+from sscurve.core.model import Model, Results, has_converged
 from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.replay import fit_shared
+from sscurve.core.sharing import shared
 from sscurve.core.units import require_percent
 from sscurve.curve.factors import Adjustment, Decay, FactorCurve, extract_factors
 from sscurve.curve.nelson_siegel import check_decay
@@ -46,8 +48,8 @@ class DNS(Model):
         panel = as_panel(y)
         if self.adjustment == "convexity" and self.check_units:
             require_percent(panel)
-        curve = extract_factors(panel, self.decay, self.adjustment)
-        return DNSResults(panel, curve, fit_any(self.dynamics, curve.factors, exog))
+        curve = shared(extract_factors, panel, self.decay, self.adjustment)
+        return DNSResults(panel, curve, fit_shared(self.dynamics, curve.factors, exog))
 
 
 def _checked_pair(decays: Any) -> Decay:
@@ -65,6 +67,10 @@ class DNSResults(Results):
         self.panel = panel
         self.curve = curve
         self.dynamics = dynamics
+
+    @property
+    def converged(self) -> bool:
+        return has_converged(self.dynamics)
 
     @property
     def decay(self) -> float | tuple[float, float]:
