@@ -1,0 +1,65 @@
+"""The stylised facts of a panel."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats
+from sscurve.core.panel import Data, as_panel
+
+_MIN_OBSERVATIONS = 12
+_ROUNDING = 1e-12
+_FACTS = [
+    *("n", "mean", "std", "min", "max", "phi"),
+    *("adf_level", "adf_level_pvalue", "adf_change", "adf_change_pvalue"),
+    *("skew", "kurtosis", "jarque_bera", "jarque_bera_pvalue"),
+]
+
+
+def describe(y: Data) -> pd.DataFrame:
+    """One row per column, from its observations with the blanks dropped.
+
+    `phi` is the AR(1) slope. The augmented Dickey-Fuller tests have a constant and choose lags by AIC.
+    `skew`, `kurtosis` (3 for a Gaussian) and `jarque_bera` describe the changes. What a short or constant
+    series cannot show is blank.
+    """
+    panel = as_panel(y)
+    rows = [_facts(column[~np.isnan(column)]) for column in panel.values.T]
+    return pd.DataFrame(rows, index=panel.columns.rename("maturity"), columns=_FACTS)
+
+
+def persistence(series: Floats) -> float:
+    """The least-squares slope of each observation on the one before."""
+    series = series[~np.isnan(series)]
+    if len(series) < 4 or not _varies(series[:-1]):
+        return np.nan
+    before = series[:-1] - series[:-1].mean()
+    return before @ (series[1:] - series[1:].mean()) / (before @ before)
+
+
+def _varies(series: Floats) -> bool:
+    return bool(np.ptp(series) > _ROUNDING * np.abs(series).max())
+
+
+def _facts(levels: Floats) -> dict[str, float]:
+    from scipy import stats
+
+    summary = pd.Series(levels).agg(["mean", "std", "min", "max"])
+    facts = {"n": len(levels), **summary, "phi": persistence(levels)}
+    changes = np.diff(levels)
+    if len(levels) < _MIN_OBSERVATIONS or np.ptp(changes) <= _ROUNDING * np.abs(levels).max():
+        return facts
+    facts["adf_level"], facts["adf_level_pvalue"] = _adf(levels)
+    facts["adf_change"], facts["adf_change_pvalue"] = _adf(changes)
+    facts["jarque_bera"], facts["jarque_bera_pvalue"] = stats.jarque_bera(changes)
+    return facts | {"skew": stats.skew(changes), "kurtosis": stats.kurtosis(changes, fisher=False)}
+
+
+def _adf(series: Floats) -> tuple[float, float]:
+    from statsmodels.tsa.stattools import adfuller
+
+    # A long peg makes some candidate lags collinear, which statsmodels warns of and survives.
+    with warnings.catch_warnings(action="ignore"):
+        test = adfuller((series - series.mean()) / series.std(), result_object=True)
+    return test.statistic, test.pvalue

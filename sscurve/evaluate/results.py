@@ -1,0 +1,251 @@
+"""A tournament's tables. A cell is one maturity at one horizon."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.replay import outcomes
+from sscurve.evaluate import significance
+from sscurve.evaluate.facts import persistence
+from sscurve.evaluate.schedule import Course, Record
+from sscurve.evaluate.scores import Field, average, noise_floor, ratio
+
+BENCHMARK = "random walk (benchmark)"
+_BLANK = "no forecast for this maturity, as when a value that the model needs is missing at the origin"
+
+
+class TournamentResults:
+    """`names` are the entries in the order given, and `families` says of each: direct, factor or combination.
+
+    After a single split, a cell is a maturity over the whole test period, and its horizon reads like "1-11".
+    """
+
+    def __init__(self, course: Course, records: list[Record], families: dict[str, str], pooled: bool) -> None:
+        self.panel, self.alpha, self.families, self.names = (
+            course.panel,
+            course.alpha,
+            families,
+            list(families),
+        )
+        self.origins, self.horizons = course.panel.index[course.origins - 1], course.horizons
+        self._rows, self._pooled = course.origins, pooled
+        place = {name: position for position, name in enumerate(self.names)}
+        self._records = sorted(records, key=lambda record: (place[record.name], record.origin))
+
+        actual = outcomes(self.panel, self._rows, self.horizons)
+        made = np.full((3, len(self._records), *actual.shape[1:]), np.nan)
+        for position, record in enumerate(self._records):
+            made[:, position, : len(record.made.mean)] = (
+                record.made.mean,
+                record.made.lower,
+                record.made.upper,
+            )
+        # A wholly blank row is a holiday. A blank cell is a gap, across which no change is no fair benchmark.
+        seen = ~np.isnan(self.panel.values)
+        last_open = np.maximum.accumulate(np.where(seen.any(axis=1), np.arange(len(seen)), 0))
+        latest = self.panel.values[last_open[self._rows - 1]]
+        self._started = np.logical_or.accumulate(seen)[self._rows - 1]
+        self._arrays = [
+            *made.reshape(3, -1, *actual.shape),
+            actual,
+            np.broadcast_to(latest[:, None], actual.shape),
+        ]
+        mean, lower, upper, actual, benchmark = (a.swapaxes(-3, -2) if pooled else a for a in self._arrays)
+        self._field = Field(mean, lower, upper, actual, benchmark, self.alpha)
+        self._cell_horizons: list[Any] = [f"1-{self.horizons[-1]}"] if pooled else self.horizons.tolist()
+
+    def __repr__(self) -> str:
+        return self.leaderboard().to_string(float_format="{:.4f}".format, na_rep="")
+
+    def _repr_html_(self) -> str:
+        return self.leaderboard().to_html(float_format="{:.4f}".format, na_rep="")
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        """Every forecast whose target lies within the data, from each maturity's first observation on."""
+        mean, lower, upper, actual, benchmark = self._arrays
+        targets = self._rows[:, None] - 1 + self.horizons
+        due = (targets < len(self.panel))[:, :, None] & self._started[:, None]
+        model, origin, horizon, column = where = np.nonzero(np.broadcast_to(due, mean.shape))
+        return pd.DataFrame(
+            {
+                "model": pd.Index(self.names)[model],
+                "origin": self.origins[origin],
+                "horizon": self.horizons[horizon],
+                "maturity": self.panel.columns[column],
+                "forecast": mean[where],
+                "actual": actual[where[1:]],
+                "status": pd.Index(["ok", "failed"])[np.isnan(mean[where]).astype(int)],
+                "date": self.panel.index[targets[origin, horizon]],
+                "random_walk": benchmark[where[1:]],
+                "lower": lower[where],
+                "upper": upper[where],
+            }
+        )
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        """One row per model, origin and reason, with the number of forecasts that it cost."""
+        rows = []
+        for position, record in enumerate(self._records):
+            origin, lost = position % len(self._rows), dict[str, int]()
+            missing = (np.isnan(record.made.mean) & self._started[origin]).sum(axis=1)
+            for row in np.flatnonzero(missing):
+                reason = record.made.reasons.get(self.horizons[row], _BLANK)
+                lost[reason] = lost.get(reason, 0) + missing[row]
+            rows += [(record.name, self.origins[origin], *item) for item in lost.items()]
+        return pd.DataFrame(rows, columns=["model", "origin", "reason", "forecasts"])
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row per model and cell, on the dates that the model and the random walk both have.
+
+        `charged_rmse` is `relative_rmse` on every date, a missing forecast costing that date's worst error.
+        """
+        return self._by_cell(self._field.scores, self.names)
+
+    def leaderboard(self) -> pd.DataFrame:
+        """Means over the cells, best first by `charged_rmse`, so that no failure can lift a model."""
+        field, scores, winners = self._field, self._field.scores, self._best(self.names)[0]
+        made = scores["n"].sum(axis=(1, 2))
+        means = {name: average(scores[name], (1, 2)) for name in scores if name not in ("n", "r2")}
+        table = pd.DataFrame(
+            {
+                "family": list(self.families.values()),
+                "relative_rmse": means.pop("relative_rmse"),
+                "charged_rmse": means.pop("charged_rmse"),
+                "forecasts": made,
+                "failed": field.scorable.sum() - made,
+                "wins": [(winners == name).sum() for name in self.names],
+                **means,
+            },
+            index=pd.Index(self.names, name="model"),
+        )
+        table.loc[made == 0, "charged_rmse"] = np.nan
+        return table.sort_values(["charged_rmse", "failed", "rmse"], kind="stable")
+
+    def winners(self) -> pd.DataFrame:
+        """Each cell's best model by `charged_rmse`. Above 1, the random walk did better still."""
+        model, score = self._best(self.names)
+        return self._by_cell({"model": model, "relative_rmse": score})
+
+    def direct_vs_factor(self) -> pd.DataFrame:
+        """Each cell's best direct and best factor model, and the first's RMSE over the second's."""
+        columns = {}
+        for family in ("direct", "factor"):
+            members = [name for name in self.names if self.families[name] == family]
+            columns[family], columns[f"{family}_rmse"] = self._best(members)
+        quotient = ratio(columns["direct_rmse"], columns["factor_rmse"])
+        winner = np.select([quotient <= 1, quotient > 1], ["direct", "factor"], None)  # type: ignore[call-overload]
+        return self._by_cell(columns | {"ratio": quotient, "winner": winner})
+
+    def noise_floor(self) -> pd.DataFrame:
+        """Each cell's best score beside √((1 + φʰ)/2), with φ from the whole sample and at most 1."""
+        phi = np.array([persistence(column) for column in self.panel.values.T]).clip(-1, 1)
+        floor = noise_floor(phi, self.horizons[:, None])
+        if self._pooled:  # each horizon counts by the size of the random walk's error there
+            size = (phi ** np.arange(len(self.horizons))[:, None]).cumsum(axis=0)
+            floor = np.sqrt(ratio((size * floor**2).sum(axis=0), size.sum(axis=0)))[None]
+        model, score = self._best(self.names)
+        return self._by_cell(
+            {"phi": np.broadcast_to(phi, floor.shape), "floor": floor, "best": score, "model": model}
+        )
+
+    def significance(self) -> pd.DataFrame:
+        """For each model and cell: Diebold-Mariano against the random walk, and Pesaran-Timmermann."""
+        field = self._field
+        tests = np.full((3, *field.scores["n"].shape), np.nan)
+        losses, change = field.errors**2, field.actual - field.benchmark
+        for m, h, c in [] if self._pooled else np.ndindex(tests.shape[1:]):
+            overlap = self._overlap(self._cell_horizons[h])
+            dm = significance.diebold_mariano(losses[m, :, h, c], field.benchmark_losses[:, h, c], overlap)
+            pt = significance.pesaran_timmermann(change[:, h, c], field.predicted_change[m, :, h, c], overlap)
+            tests[:, m, h, c] = *dm, pt
+        found = dict(zip(("dm_statistic", "dm_pvalue", "pt_pvalue"), tests, strict=True))
+        return self._by_cell(
+            {name: field.scores[name] for name in ("n", "relative_rmse")} | found, self.names
+        )
+
+    def confidence_set(
+        self, size: float = 0.1, horizon: int | None = None, maturity: Hashable | None = None
+    ) -> pd.DataFrame:
+        """The models, the benchmark among them, that cannot be told from the best at level `size`.
+
+        An origin's loss adds up the charged squared errors of all cells, or of one horizon or maturity, each
+        over the random walk's mean there. `dm_pvalue` tests that loss against the random walk's alone.
+        """
+        if not 0 < size < 1:
+            raise ValueError(f"size must lie between 0 and 1, but got {size!r}")
+        field = self._field
+        rows = _positions("horizon", self._cell_horizons, horizon)
+        columns = _positions("maturity", self.panel.columns.tolist(), maturity)
+        losses = np.concatenate([field.charged_losses, field.benchmark_losses[None]])
+        scaled = ratio(losses, np.nansum(field.benchmark_losses, axis=0))[:, :, rows][..., columns]
+        losses = np.nansum(scaled, axis=(2, 3))[:, ~np.isnan(scaled[-1]).all(axis=(1, 2))]
+        # The errors of a single split all overlap, which leaves nothing to test.
+        overlap = len(self.horizons) if self._pooled else self._overlap(self.horizons[rows].max())
+        pvalues = significance.confidence_set(losses, overlap)
+        dm = np.array([significance.diebold_mariano(loss, losses[-1], overlap) for loss in losses])
+        table = {
+            "loss": ratio(losses.sum(axis=1), losses[-1].sum()),
+            "pvalue": pvalues,
+            "included": ~(pvalues < size),
+            "dm_statistic": dm[:, 0],
+            "dm_pvalue": dm[:, 1],
+        }
+        index = pd.Index([*self.names, BENCHMARK], name="model")
+        return pd.DataFrame(table, index=index).sort_values("loss", kind="stable")
+
+    def importances(self) -> pd.DataFrame:
+        """Direct models' coefficients or importances, averaged over origins.
+
+        `weight` is their mean and `absolute` the mean of their sizes. `selected` is the share of origins at
+        which the feature was selected and had a weight other than zero.
+        """
+        rows = [
+            (record.name, target, self._cell_horizons[0] if self._pooled else horizon, *feature)
+            for record in self._records
+            for horizon, target, *features in record.weights
+            for feature in zip(*features, strict=True)
+        ]
+        keys = ["model", "target", "horizon", "feature"]
+        table = pd.DataFrame(rows, columns=[*keys, "weight", "selected"])
+        table = table.assign(
+            absolute=table["weight"].abs(), selected=table["selected"] & (table["weight"] != 0)
+        )
+        return table.groupby(keys, sort=False)[["weight", "absolute", "selected"]].mean().reset_index()
+
+    def _overlap(self, horizon: int) -> int:
+        return int(-(-horizon // (self._rows[1] - self._rows[0]))) if len(self._rows) > 1 else 1
+
+    def _best(self, names: Sequence[str]) -> tuple[Any, Floats]:
+        """Each cell's best of these models and its score; blank where none has one."""
+        scores, rows = self._field.scores, [self.names.index(name) for name in names]
+        count = scores["n"][rows]
+        charged = np.where(count > 0, np.nan_to_num(scores["charged_rmse"][rows], nan=np.inf), np.inf)
+        # A last row of "nobody" wins where no model can; of equal scores, the one with more forecasts wins.
+        nobody = np.ones((1, *scores["n"].shape[1:]))
+        charged, count = np.r_[charged, nobody * np.finfo(float).max], np.r_[count, nobody]
+        best = np.lexsort((-count, charged), axis=0)[0]
+        score = np.where(best < len(names), charged.min(axis=0), np.nan)
+        return np.array([*names, None], dtype=object)[best], score
+
+    def _by_cell(self, columns: dict[str, Any], names: Sequence[str] | None = None) -> pd.DataFrame:
+        """A long table from arrays that end in horizons × columns, and start with models if named."""
+        axes: dict[str, Any] = {} if names is None else {"model": names}
+        axes |= {"maturity": self.panel.columns, "horizon": self._cell_horizons}
+        index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
+        flat = {name: values.swapaxes(-1, -2).ravel() for name, values in columns.items()}
+        return pd.DataFrame(flat, index=index).reset_index()
+
+
+def _positions(name: str, labels: list[Any], chosen: Any) -> Ints:
+    if chosen is None:
+        return np.arange(len(labels))
+    if chosen not in labels:
+        raise ValueError(f"{name} must be one of {labels}, but got {chosen!r}")
+    return np.array([labels.index(chosen)])

@@ -1,0 +1,84 @@
+"""Scores of forecasts. Arrays end in origins × horizons × columns, and a score sums the origins away."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sscurve.core.arrays import Bools, Floats, Ints
+
+_NO_CHANGE = 1e-10  # a forecast within this share of the last value is that value, up to rounding
+
+
+def average(values: Floats, axis: int | tuple[int, ...] = -3) -> Floats:
+    """The mean of what is not NaN, and NaN without a warning where nothing is."""
+    return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def noise_floor(phi: Floats, horizon: Ints) -> Floats:
+    """The relative RMSE of the best possible forecast of an AR(1): √((1 + φʰ)/2)."""
+    return np.sqrt((1 + phi**horizon) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """All the models' forecasts, along a first axis, beside the outcomes and the random walk."""
+
+    mean: Floats
+    lower: Floats
+    upper: Floats
+    actual: Floats
+    benchmark: Floats
+    alpha: float
+
+    @cached_property
+    def scorable(self) -> Bools:
+        return ~np.isnan(self.actual - self.benchmark)
+
+    @cached_property
+    def errors(self) -> Floats:
+        return np.where(self.scorable, self.actual - self.mean, np.nan)
+
+    @cached_property
+    def benchmark_losses(self) -> Floats:
+        return (self.actual - self.benchmark) ** 2
+
+    @cached_property
+    def charged_losses(self) -> Floats:
+        """Squared errors, with the worst of anyone's, the random walk included, for each missing forecast."""
+        losses = self.errors**2
+        return np.where(np.isnan(losses), np.fmax(np.fmax.reduce(losses), self.benchmark_losses), losses)
+
+    @cached_property
+    def predicted_change(self) -> Floats:
+        """NaN for a forecast of no change, and for one that cannot be scored."""
+        change = self.mean - self.benchmark
+        moves = np.abs(change) > _NO_CHANGE * np.abs(self.benchmark)
+        return np.where(moves & self.scorable, change, np.nan)
+
+    @cached_property
+    def scores(self) -> dict[str, Floats]:
+        """Each score as models × horizons × columns."""
+        made = ~np.isnan(self.errors)
+        mse, actual = average(self.errors**2), np.where(made, self.actual, np.nan)
+        spread = average((actual - average(actual)[:, None]) ** 2)
+        spread[spread <= (_NO_CHANGE * average(actual)) ** 2] = np.nan
+        right_way = np.sign(self.predicted_change) * np.sign(self.actual - self.benchmark)
+        width = np.where(made, self.upper - self.lower, np.nan)
+        miss = np.maximum(np.maximum(self.lower - actual, actual - self.upper), 0.0)
+        return {
+            "n": made.sum(axis=1),
+            "rmse": np.sqrt(mse),
+            "mae": average(np.abs(self.errors)),
+            "r2": 1 - mse / spread,
+            "relative_rmse": np.sqrt(ratio(mse, average(np.where(made, self.benchmark_losses, np.nan)))),
+            "charged_rmse": np.sqrt(ratio(average(self.charged_losses), average(self.benchmark_losses))),
+            "direction": average(right_way.clip(min=0.0)),
+            "coverage": average(1 - np.sign(miss)),
+            "width": average(width),
+            "interval_score": average(width + 2 / self.alpha * miss),
+        }

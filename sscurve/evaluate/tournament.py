@@ -1,0 +1,104 @@
+"""Race models against the random walk, out of sample."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sscurve.core.arrays import Ints
+from sscurve.core.forecast import Steps, as_horizons, check_alpha
+from sscurve.core.foreign import check_model
+from sscurve.core.model import check_count, family_of
+from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.replay import known_exog, sees_future
+from sscurve.evaluate.results import TournamentResults
+from sscurve.evaluate.schedule import Course, run
+
+FORESIGHT = " (perfect foresight)"
+
+
+def tournament(
+    models: Mapping[str, Any],
+    y: Data,
+    exog: Data = None,
+    initial: int = 96,
+    step: int = 6,
+    horizons: Steps = (1, 3, 6, 12, 24, 60),
+    n_jobs: int = -1,
+    *,
+    window: int | None = None,
+    split: float | None = None,
+    alpha: float = 0.1,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> TournamentResults:
+    """Refit every model after `initial` rows and then every `step` rows, and score its forecasts.
+
+    The window expands, or with `window` holds that many rows at most. `split=0.8` makes one fit, on the first
+    80% of the rows, and scores all the rest together; `initial`, `step` and `horizons` then play no part.
+    Models that have intervals are scored on the central 1 − `alpha` one.
+
+    `n_jobs=-1` uses every core once the work proves long enough to repay starting them. `scheduler` is the
+    address of a Dask cluster to use instead. The progress bar shows on a terminal alone.
+    """
+    entries = _entries(models)
+    panel = as_panel(y)
+    check_alpha(alpha)
+    if window is not None:
+        check_count("window", window)
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a number of workers, or -1 for every core, but got {n_jobs!r}")
+    origins, steps = _walk_forward(panel, initial, step, horizons) if split is None else _split(panel, split)
+    course = Course(panel, _checked_exog(exog, panel), origins, steps, window, alpha)
+    records = run(entries, course, int(n_jobs), scheduler, progress)
+    families = {name: family_of(model) for name, model in entries.items()}
+    return TournamentResults(course, records, families, pooled=split is not None)
+
+
+def _entries(models: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(models, Mapping):
+        raise TypeError("models must map names to models, as in {'AR(1)': AR1()}")
+    if not models:
+        raise ValueError("give at least one model")
+    entries = {}
+    for name, model in models.items():
+        try:
+            check_model(model)
+        except TypeError as error:
+            raise TypeError(f"entry {name!r}: {error}") from None
+        marked = str(name).removesuffix(FORESIGHT) + FORESIGHT if sees_future(model) else str(name)
+        if marked in entries:
+            raise ValueError(f"two entries are named {marked!r}")
+        entries[marked] = model
+    return entries
+
+
+def _walk_forward(panel: Panel, initial: int, step: int, horizons: Steps) -> tuple[Ints, Ints]:
+    check_count("initial", initial)
+    check_count("step", step)
+    steps = np.unique(as_horizons(horizons))
+    if initial + steps[0] > len(panel):
+        raise ValueError(
+            f"the data has {len(panel)} rows, which leaves nothing to score at horizon {steps[0]} after "
+            f"initial={initial}; lower initial"
+        )
+    return np.arange(initial, len(panel) - steps[0] + 1, step), steps[initial + steps <= len(panel)]
+
+
+def _split(panel: Panel, split: float) -> tuple[Ints, Ints]:
+    training = int(split * len(panel) + 1e-9) if 0 < split < 1 else 0
+    if not 0 < training < len(panel):
+        raise ValueError(f"split must be the share of rows to train on, such as 0.8, but got {split!r}")
+    return np.array([training]), as_horizons(len(panel) - training)
+
+
+def _checked_exog(exog: Data, panel: Panel) -> Panel | None:
+    if exog is None:
+        return None
+    try:
+        checked = as_panel(exog)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"exog: {error}") from None
+    if not known_exog(checked, panel):
+        raise ValueError("exog starts after the data ends")
+    return checked

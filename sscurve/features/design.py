@@ -1,0 +1,98 @@
+"""The regression behind one direct forecast: training rows, their targets, and the origin's own row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sscurve.core.arrays import Bools, Floats
+from sscurve.core.model import FitError
+from sscurve.core.panel import Panel
+from sscurve.core.sharing import shared
+from sscurve.features.table import shifted, side_by_side
+
+MIN_ROWS = 5
+_ROUNDING = 1e-12  # a spread below this share of a feature's size is rounding error
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Features, standardised by the training rows. A forecast is `base` plus the prediction at `latest`."""
+
+    names: list[str]
+    kept: Bools  # which of the names `X` and `latest` hold
+    X: Floats
+    y: Floats
+    latest: Floats
+    base: float
+
+    @property
+    def can_forecast(self) -> bool:
+        return bool(np.isfinite(self.latest).all() and np.isfinite(self.base))
+
+
+def design(
+    features: Sequence[Any],
+    select: Any,
+    target: str,
+    panel: Panel,
+    exog: Panel | None,
+    column: int,
+    horizons: tuple[int, ...],
+) -> Design:
+    """Rows whose targets are known at the origin. Several horizons are stacked, and become a feature."""
+    whole = shared(_all_features, features, target, panel, exog, column, horizons)
+    if select is None:
+        return whole
+    kept = shared(_selected, select, whole)
+    return replace(whole, kept=kept, X=whole.X[:, kept], latest=whole.latest[:, kept])
+
+
+def _all_features(
+    features: Sequence[Any],
+    target: str,
+    panel: Panel,
+    exog: Panel | None,
+    column: int,
+    horizons: tuple[int, ...],
+) -> Design:
+    series = panel.values[:, column]
+    base = series if target == "change" else np.zeros(len(series))
+    tables = [side_by_side([f.table(panel, exog, column, h) for f in features]) for h in horizons]
+    names, X = tables[0].names, np.array([table.values for table in tables])
+    if not names:
+        raise FitError("the model has no features")
+    if len(horizons) > 1:
+        names = [*names, "horizon"]
+        X = np.dstack([X, np.repeat(horizons, len(series)).reshape(len(horizons), -1)])
+    y = np.array([shifted(series, -h) - base for h in horizons])
+    complete = ~(np.isnan(X).any(axis=2) | np.isnan(y))
+    if complete.sum() < MIN_ROWS:
+        raise FitError(
+            f"horizon {horizons[0]} leaves {complete.sum()} training rows with every feature and a known "
+            f"target, and at least {MIN_ROWS} are needed"
+        )
+    training = X[complete]
+    mean, scale = training.mean(axis=0), training.std(axis=0)
+    scale[scale <= _ROUNDING * np.abs(mean)] = np.inf
+    everything = np.ones(len(names), dtype=bool)
+    return Design(
+        names, everything, (training - mean) / scale, y[complete], (X[:, -1] - mean) / scale, base[-1]
+    )
+
+
+def _selected(select: Any, whole: Design) -> Bools:
+    kept = seeded(select).fit(whole.X.copy(), whole.y.copy()).get_support()
+    if not kept.any():
+        raise FitError("the selector kept no feature")
+    return kept
+
+
+def seeded(estimator: Any) -> Any:
+    """An unfitted copy, in which every `random_state` left open is zero."""
+    from sklearn.base import clone
+
+    fresh = clone(estimator)
+    open_seeds = [k for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None]
+    return fresh.set_params(**dict.fromkeys(open_seeds, 0)) if open_seeds else fresh

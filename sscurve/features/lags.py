@@ -1,0 +1,69 @@
+"""Features made from the panel's own past."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sscurve.core.arrays import Ints
+from sscurve.core.model import check_count
+from sscurve.core.panel import Panel
+from sscurve.core.sharing import shared
+from sscurve.features.table import Table, column_name, shifted
+
+
+@dataclass(frozen=True)
+class Lags:
+    """By default, the feature set of the South African study. Lag 1 is the value at the origin.
+
+    `lags` are the column's own; `cross` adds lag 1 of each other column; `windows` add a mean and a standard
+    deviation each; `changes` add the change over that many rows; `seasonal` adds the sine and cosine of the
+    next row's month, where there are dates.
+    """
+
+    lags: tuple[int, ...] = (1, 2, 3, 6, 12)
+    cross: bool = True
+    windows: tuple[int, ...] = (3, 12)
+    changes: tuple[int, ...] = (1, 12)
+    seasonal: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("lags", "windows", "changes"):
+            given = getattr(self, name)
+            if np.ndim(given) != 1:
+                raise TypeError(f"{name} must be a list of whole numbers, such as (2, 3), but got {given!r}")
+            for count in given:
+                check_count(name, count)
+            object.__setattr__(self, name, tuple(int(count) for count in given))
+        if 1 in self.windows:
+            raise ValueError("a window needs at least two rows to have a standard deviation")
+
+    def table(self, panel: Panel, exog: Panel | None, column: int, horizon: int) -> Table:
+        return shared(_table, self, panel, column)
+
+
+def _table(lags: Lags, panel: Panel, column: int) -> Table:
+    y = panel.values[:, column]
+    found = {f"lag_{lag}": shifted(y, lag - 1) for lag in lags.lags}
+    if lags.cross:
+        for other, label in enumerate(panel.columns.tolist()):
+            if other != column and not np.isnan(panel.values[:, other]).all():
+                found[f"lag_1[{column_name(label)}]"] = panel.values[:, other]
+    for window in lags.windows:
+        recent = np.array([shifted(y, back) for back in range(window)])
+        found[f"mean_{window}"], found[f"std_{window}"] = recent.mean(axis=0), recent.std(axis=0, ddof=1)
+    for span in lags.changes:
+        found[f"change_{span}"] = y - shifted(y, span)
+    if lags.seasonal and panel.calendar.dated:
+        angle = 2 * np.pi / 12 * _next_month(panel)
+        found["sin_month"], found["cos_month"] = np.sin(angle).round(15), np.cos(angle).round(15)
+    return Table(list(found), np.array(list(found.values())).reshape(len(found), len(y)).T)
+
+
+def _next_month(panel: Panel) -> Ints:
+    calendar = panel.calendar
+    if calendar.unit == "month":
+        months = calendar.ticks + calendar.stride
+    else:
+        later = calendar.stamps + round(calendar.step * 365.25) * 86_400
+        months = later.astype("M8[s]").astype("M8[M]").view(np.int64)
+    return months % 12 + 1

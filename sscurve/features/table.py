@@ -1,0 +1,36 @@
+"""A table of features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sscurve.core.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One row per row of the panel, holding what a forecast made on that date would have had."""
+
+    names: list[str]
+    values: Floats
+
+
+def side_by_side(tables: Sequence[Table]) -> Table:
+    if len(tables) == 1:
+        return tables[0]
+    return Table([name for table in tables for name in table.names], np.hstack([t.values for t in tables]))
+
+
+def shifted(values: Floats, rows: int) -> Floats:
+    """Each row replaced by the one that many earlier, or later if negative."""
+    out, kept = np.full(values.shape, np.nan), max(len(values) - abs(rows), 0)
+    if rows >= 0:
+        out[len(values) - kept :] = values[:kept]
+    else:
+        out[:kept] = values[len(values) - kept :]
+    return out
+
+
+def column_name(label: object) -> str:
+    return f"{label:g}" if isinstance(label, float) else str(label)

@@ -1,0 +1,127 @@
+"""Weighted averages of other models' forecasts (Bates and Granger 1969)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.forecast import Steps, as_horizons
+from sscurve.core.foreign import check_model
+from sscurve.core.model import Model, Results, check_count, family_of, has_converged
+from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.replay import fit_shared, replay
+from sscurve.core.sharing import sharing
+
+_TIE = 1e-10  # the share of the errors' size below which two models count as the same
+
+
+@dataclass(frozen=True)
+class MinVariance:
+    """Weights for each column and horizon, from the N past errors that are known at the origin.
+
+        w = δ/k + (1 − δ) Σ⁻¹1 / 1'Σ⁻¹1,   δ = shrinkage / (shrinkage + N)
+
+    Σ holds the k models' mean products of errors, so that bias counts as error. The models are replayed from
+    `initial` rows on, every `step` rows. Unless `negative`, a weight below zero is set to zero first.
+    """
+
+    shrinkage: float = 12.0
+    initial: int = 36
+    step: int = 6
+    negative: bool = False
+
+    replays: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_count("initial", self.initial)
+        check_count("step", self.step)
+        if not 0 <= self.shrinkage < np.inf:
+            raise ValueError(f"shrinkage must be a count of errors, zero or more, but got {self.shrinkage!r}")
+
+    def learn(self, models: Sequence[Any], panel: Panel, exog: Panel | None, horizons: Ints) -> Floats:
+        """Weights as models × horizons × columns."""
+        origins = range(self.initial, len(panel), self.step)
+        return self.from_errors(np.array([replay(m, panel, origins, horizons, exog).errors for m in models]))
+
+    def from_errors(self, errors: Floats) -> Floats:
+        """The same from errors as models × origins × horizons × columns; an origin counts if all have one."""
+        k = len(errors)
+        known = ~np.isnan(errors).any(axis=0)
+        errors, count = np.where(known, errors, 0.0), known.sum(axis=0)
+        moments = np.einsum("iohc,johc->hcij", errors, errors)
+        size = np.einsum("hcii->hc", moments)[..., None, None]
+        moments = moments / np.where(size > 0, size, 1.0) + _TIE * np.eye(k)
+        best = np.moveaxis(np.linalg.solve(moments, np.ones(k)), -1, 0)
+        if not self.negative:
+            best = best.clip(min=0.0)
+        trust = np.divide(count, self.shrinkage + count, out=np.zeros(count.shape), where=count > 0)
+        return (1 - trust) / k + trust * best / best.sum(axis=0)
+
+
+@dataclass(frozen=True)
+class Combination(Model):
+    """`weights` is None for equal ones, a list of numbers that sum to one, or a rule like `MinVariance()`."""
+
+    models: Sequence[Any]
+    weights: Any = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.models, list | tuple) or not self.models:
+            raise TypeError(f"models must be a list of at least one model, but got {self.models!r}")
+        object.__setattr__(self, "models", tuple(self.models))
+        for model in self.models:
+            check_model(model)
+        if isinstance(self.weights, type):
+            raise TypeError(f"weights must be an instance: {self.weights.__name__}()")
+        if self.weights is not None and not hasattr(self.weights, "learn"):
+            fixed = np.asarray(self.weights, dtype=np.float64)
+            if fixed.shape != (len(self.models),) or not abs(fixed.sum() - 1) < 1e-9:
+                raise ValueError(f"give one weight per model, summing to one, but got {self.weights!r}")
+            object.__setattr__(self, "weights", tuple(fixed.tolist()))
+
+    @property
+    def family(self) -> str:
+        families = {family_of(model) for model in self.models}
+        return families.pop() if len(families) == 1 else "combination"
+
+    def fit(self, y: Data, exog: Data = None) -> "CombinationResults":
+        return CombinationResults(self, as_panel(y), None if exog is None else as_panel(exog))
+
+
+class CombinationResults(Results):
+    """`members` holds each model's own results. Where one has no forecast, the combination has none."""
+
+    def __init__(self, model: Combination, panel: Panel, exog: Panel | None) -> None:
+        self.model, self.panel, self.exog = model, panel, exog
+        with sharing():
+            self.members = [fit_shared(member, panel, exog) for member in model.models]
+        self._learned: dict[int, Floats] = {}
+
+    @property
+    def converged(self) -> bool:
+        return all(map(has_converged, self.members))
+
+    def weights(self, steps: Steps = 1) -> pd.DataFrame:
+        """One row per horizon and member, counted from zero, and one column per column of the data."""
+        horizons = as_horizons(steps)
+        index = pd.MultiIndex.from_product([horizons, range(len(self.members))], names=["horizon", "member"])
+        table = self._weights(horizons).swapaxes(0, 1).reshape(len(index), -1)
+        return pd.DataFrame(table, index=index, columns=self.panel.columns)
+
+    def forecast_mean(self, horizons: Ints) -> Floats:
+        weights, means = self._weights(horizons), [m.forecast_mean(horizons) for m in self.members]
+        return (weights * np.where(weights == 0, 0.0, means)).sum(axis=0)
+
+    def _weights(self, horizons: Ints) -> Floats:
+        rule, k = self.model.weights, len(self.members)
+        if not hasattr(rule, "learn"):
+            fixed = np.full(k, 1 / k) if rule is None else np.array(rule)
+            return np.broadcast_to(fixed[:, None, None], (k, len(horizons), len(self.panel.columns)))
+        if new := [h for h in horizons.tolist() if h not in self._learned]:
+            with sharing():
+                learned = rule.learn(self.model.models, self.panel, self.exog, np.array(new))
+            self._learned.update(zip(new, learned.swapaxes(0, 1), strict=True))
+        return np.stack([self._learned[h] for h in horizons.tolist()], axis=1)

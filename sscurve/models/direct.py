@@ -1,0 +1,162 @@
+"""Direct forecasts: one regression for each column and horizon, on any scikit-learn regressor."""
+
+import copy
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.forecast import Steps, as_horizons
+from sscurve.core.model import FitError, Model, Results
+from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.sharing import sharing
+from sscurve.features.design import Design, design, seeded
+from sscurve.features.lags import Lags
+
+
+@dataclass(frozen=True)
+class Direct(Model):
+    """y(t + h), or with `target="change"` y(t + h) − y(t), regressed on the standardised features at t.
+
+    `features` is `Lags()`, `Macro()` or a list of them. `select` is a scikit-learn selector, fitted to each
+    regression's training rows. `pool` lists horizons that share one regression, with the horizon as a
+    feature; other horizons are then refused.
+    """
+
+    estimator: Any
+    features: Any = field(default_factory=Lags)
+    select: Any = None
+    target: Literal["level", "change"] = "level"
+    pool: Sequence[int] | None = None
+
+    def __post_init__(self) -> None:
+        methods = ("fit", "predict", "get_params")
+        if isinstance(self.estimator, type) or not all(hasattr(self.estimator, name) for name in methods):
+            raise TypeError(
+                f"estimator must be a scikit-learn regressor like Ridge(), not {self.estimator!r}"
+            )
+        if isinstance(self.features, list):
+            object.__setattr__(self, "features", tuple(self.features))
+        if not self.feature_sets or any(
+            isinstance(f, type) or not hasattr(f, "table") for f in self.feature_sets
+        ):
+            raise TypeError(f"features must be Lags(), Macro() or a list of them, but got {self.features!r}")
+        if self.select is not None and (
+            isinstance(self.select, type) or not hasattr(self.select, "get_support")
+        ):
+            raise TypeError(f"select must be a scikit-learn selector like RReliefF(), not {self.select!r}")
+        if self.target not in ("level", "change"):
+            raise ValueError(f"target must be 'level' or 'change', but got {self.target!r}")
+        if self.pool is not None:
+            object.__setattr__(self, "pool", tuple(np.unique(as_horizons(self.pool)).tolist()))
+
+    @property
+    def feature_sets(self) -> tuple[Any, ...]:
+        return self.features if isinstance(self.features, tuple) else (self.features,)
+
+    def fit(self, y: Data, exog: Data = None) -> "DirectResults":
+        return DirectResults(self, as_panel(y), None if exog is None else as_panel(exog))
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A fitted estimator, and its forecast for each of the horizons that it serves."""
+
+    design: Design
+    estimator: Any
+    forecasts: dict[int, float]
+
+    def weights(self) -> Floats:
+        """By feature: its coefficient or importance, zero if it was not selected, NaN if there is neither."""
+        last = getattr(
+            self.estimator, "_final_estimator", getattr(self.estimator, "regressor_", self.estimator)
+        )
+        found = np.ravel(getattr(last, "coef_", getattr(last, "feature_importances_", ())))
+        kept = self.design.kept
+        weights = np.zeros(len(kept)) if len(found) == kept.sum() else np.full(len(kept), np.nan)
+        if len(found) == kept.sum():
+            weights[kept] = found
+        return weights
+
+
+class DirectResults(Results):
+    """A horizon's regressions are fitted when it is first asked for.
+
+    A column whose features have a gap at the origin gets a blank forecast.
+    """
+
+    def __init__(self, model: Direct, panel: Panel, exog: Panel | None) -> None:
+        self.model, self.panel, self.exog = model, panel, exog
+        self._template = seeded(model.estimator)
+        self._regressions: dict[tuple[int, ...], list[Regression | None]] = {}
+        self._validated = False
+        for features in model.feature_sets:  # missing macro series are an error of the fit
+            features.table(panel, exog, 0, 1)
+
+    def forecast_mean(self, horizons: Ints) -> Floats:
+        mean = np.full((len(horizons), len(self.panel.columns)), np.nan)
+        with sharing():
+            for row, horizon in enumerate(horizons.tolist()):
+                for column, regression in enumerate(self.regressions(horizon)):
+                    if regression is not None:
+                        mean[row, column] = regression.forecasts[horizon]
+        return mean
+
+    def regressions(self, horizon: int) -> list[Regression | None]:
+        """One per column, or None where the column has no forecast."""
+        group = (horizon,) if self.model.pool is None else tuple(self.model.pool)
+        if horizon not in group:
+            raise FitError(f"horizon {horizon} is not among the pooled horizons {group}")
+        if group not in self._regressions:
+            self._regressions[group] = self._fit(group)
+        return self._regressions[group]
+
+    def importances(self, steps: Steps = 1) -> pd.DataFrame:
+        """Coefficients on the standardised features, or a tree model's importances, by target and horizon."""
+        rows = [
+            (target, horizon, name, weight, kept)
+            for horizon in as_horizons(steps).tolist()
+            for target, *features in self.feature_weights(horizon)
+            for name, weight, kept in zip(*features, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["target", "horizon", "feature", "weight", "selected"])
+
+    def feature_weights(self, horizon: int) -> Iterator[tuple[Hashable, list[str], Floats, Any]]:
+        """For each target: the features' names, their weights, and which were selected."""
+        for target, regression in zip(self.panel.columns.tolist(), self.regressions(horizon), strict=True):
+            if regression is not None:
+                yield target, regression.design.names, regression.weights(), regression.design.kept
+
+    def _fit(self, horizons: tuple[int, ...]) -> list[Regression | None]:
+        model, found, failure = self.model, [], None
+        for column in range(len(self.panel.columns)):
+            regression = None
+            try:
+                rows = design(
+                    model.feature_sets, model.select, model.target, self.panel, self.exog, column, horizons
+                )
+                regression = self._regress(rows, horizons)
+            except FitError as error:
+                failure = failure or error
+            found.append(regression)
+        if failure is not None and not any(found):
+            raise failure
+        return found
+
+    def _regress(self, rows: Design, horizons: tuple[int, ...]) -> Regression:
+        from sklearn import config_context
+
+        if not rows.can_forecast:
+            used = np.array(rows.names)[rows.kept]
+            blank = used[np.isnan(rows.latest).any(axis=0)].tolist() or ["the last value"]
+            raise FitError(f"no forecast, since the origin lacks {', '.join(blank)}")
+        # The rows hold no NaN, and settings need checking once: the two checks cost as much as a linear fit.
+        with config_context(assume_finite=True, skip_parameter_validation=self._validated):
+            estimator = copy.deepcopy(self._template)
+            estimator.fit(rows.X.copy(), rows.y.copy())
+            self._validated = True
+            forecasts = rows.base + np.ravel(estimator.predict(rows.latest.copy()))
+        return Regression(rows, estimator, dict(zip(horizons, forecasts, strict=True)))
