@@ -21,3 +21,6 @@ from .models.var import BVAR as BVAR
 from .models.var import VAR as VAR
 
 __version__: str
+from .data.readers import LeftOutWarning as LeftOutWarning
+from .data.readers import read_macro as read_macro
+from .data.readers import read_yields as read_yields

@@ -1,0 +1,144 @@
+"""The dated rows of a sheet, and their cells as numbers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Bools, Floats, Ints
+from sscurve.core.maturity import normalise
+from sscurve.data.cells import MARKERS, as_text, find_decimal_mark, to_number
+from sscurve.data.dates import Stamps, parse_dates
+from sscurve.data.layout import Layout, NoTableError, resembles_date
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What the user has said about how the file is written."""
+
+    date_column: str | None = None
+    dayfirst: bool | None = None
+    date_format: str | None = None
+    decimal: str | None = None
+    missing: Collection[object] = ()
+
+
+class Body:
+    """The rows that have a date and something beside it. Any other row must be harmless to leave out."""
+
+    def __init__(self, layout: Layout, spelling: Spelling, *, small_numbers: bool) -> None:
+        self.layout, self.spelling = layout, spelling
+        self._markers = {normalise(as_text(marker)) for marker in spelling.missing}
+        self._parsed: dict[int, tuple[Floats, Bools]] = {}
+        dates = {*layout.date_columns.values(), *layout.other_date_columns}
+        self.decimal = spelling.decimal or find_decimal_mark(self._sample(dates), small=small_numbers)
+        self.cells = layout.sheet.body(layout.start, dates, self.decimal)
+
+        present = self.cells.notna().to_numpy()
+        self.columns = [int(column) for column in np.flatnonzero(present.any(axis=0)) if column not in dates]
+        entries = present[:, self.columns].sum(axis=1)
+        date_cells = self._date_cells().where(entries > 0)
+        stamps = self._parse_dates(date_cells)
+        dated = ~np.isnat(stamps)
+        if not dated.any():
+            raise NoTableError("found dates, but no data beside them")
+        last = np.flatnonzero(dated)[-1]
+        for row in np.flatnonzero(~dated & (entries > 0)).tolist():
+            self._check_undated(row, as_text(date_cells.iloc[row]), inside=row < last)
+        if not dated.all():
+            self.cells = self.cells[dated]
+        self.stamps = stamps[dated]
+        self._check_one_table()
+
+    def where(self, position: int) -> str:
+        """A row as a message names it, counted as a spreadsheet would."""
+        return f"{self.layout.sheet.row_word} {self.cells.index[position] + 1}"
+
+    def numbers(self, column: int) -> tuple[Floats, Bools]:
+        """A column's numbers, and which of its cells hold neither a number nor a marker."""
+        if column not in self._parsed:
+            cells = self.cells[column]
+            if cells.dtype.kind in "fiu":
+                values = cells.to_numpy(np.float64)
+            else:
+                codes, distinct = pd.factorize(cells)
+                values = np.array([*map(self._number, distinct.tolist()), np.nan])[codes]
+            words = np.isinf(values)
+            if self._markers or words.any():
+                gaps = np.array([to_number(marker, ".") for marker in self._markers], np.float64)
+                values = np.where(words | np.isin(values, gaps), np.nan, values)
+            self._parsed[column] = values, words
+        return self._parsed[column]
+
+    def texts(self, column: int) -> tuple[Ints, list[str]]:
+        """Which of a column's distinct texts each row has, and those texts."""
+        codes, distinct = pd.factorize(self.cells[column], use_na_sentinel=False)
+        merged, texts = pd.factorize(np.array([as_text(cell) for cell in distinct.tolist()], dtype=object))
+        return merged[codes], texts.tolist()
+
+    def _sample(self, date_columns: set[int]) -> list[str]:
+        sheet, start = self.layout.sheet, self.layout.start
+        rows = sheet.rows[start : sheet.height : 1 + (sheet.height - start) * sheet.width // 1000]
+        return [
+            cell
+            for row in rows
+            for column, cell in enumerate(row)
+            if isinstance(cell, str) and column not in date_columns
+        ]
+
+    def _number(self, cell: object) -> float:
+        """NaN for a marker, and infinity for a word."""
+        if isinstance(cell, float | int) and not isinstance(cell, bool):
+            return cell
+        text = normalise(as_text(cell))
+        number = np.nan if text in MARKERS or text in self._markers else to_number(text, self.decimal)
+        return np.inf if number is None else number
+
+    def _date_cells(self) -> pd.Series:
+        parts = self.layout.date_columns
+        if "date" in parts:
+            return self.cells[parts["date"]]
+        year, within, *day = (self.cells[column].map(as_text) for column in parts.values())
+        # A year is often written beside its first month alone.
+        year = year.mask(year == "").ffill().where(within != "", "")
+        return year.str.cat(["q" + within if "quarter" in parts else within, *day], sep=" ")
+
+    def _parse_dates(self, cells: pd.Series) -> Stamps:
+        codes, distinct = pd.factorize(cells)
+        texts = [
+            cell if type(cell) is str and len(cell) == 10 else as_text(cell) for cell in distinct.tolist()
+        ]
+        stamps = parse_dates(texts, self.spelling.dayfirst, self.spelling.date_format)
+        return np.append(stamps, np.datetime64("NaT", "s"))[codes]
+
+    def _check_undated(self, position: int, date: str, *, inside: bool) -> None:
+        """Let through notes, the header again, and totals below the data."""
+        sheet, row = self.layout.sheet, self.cells.iloc[position]
+        cells = [as_text(row[column]) for column in self.columns if column < sheet.width]
+        has_numbers = np.isfinite([self._number(row[column]) for column in self.columns]).any()
+        for header in map(sheet.row, range(self.layout.start)):
+            if cells == [header[column] for column in self.columns if column < sheet.width]:
+                return
+        if has_numbers and (inside or resembles_date(date)):
+            raise ValueError(
+                f"{self.where(position)} has numbers, but {date[:40]!r} is not a date; correct or remove it, "
+                'or give the dates\' spelling, as in date_format="%d%m%Y"'
+            )
+        if inside and sum(map(bool, cells)) > max(1, len(cells) / 2):
+            raise ValueError(f"{self.where(position)} starts a second table; keep one table to a sheet")
+
+    def _check_one_table(self) -> None:
+        """Series that come in pairs of columns, each with its own dates, must not take the first one's."""
+        own = min(self.layout.date_columns.values())
+        for column in self.layout.other_date_columns:
+            if any(own < other < column for other in self.columns) and column + 1 in self.columns:
+                others = self._parse_dates(self.cells[column])
+                known = ~np.isnat(others)
+                stamps = self.stamps[known]
+                many = 2 * len(np.unique(others[known])) > len(np.unique(stamps))
+                if many and (others[known] != stamps).any() and self.spelling.date_column is None:
+                    raise ValueError(
+                        f"{self.layout.sheet.column_word}s {own + 1} and {column + 1} hold different dates; "
+                        'if one of them dates the whole row, name it, as in date_column="Date"'
+                    )

@@ -1,0 +1,183 @@
+"""Which of a table's series make up the curve."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
+
+from sscurve.core.maturity import as_maturities, normalise
+from sscurve.data.cells import as_text
+from sscurve.data.labels import Term, find_maturities
+from sscurve.data.layout import NoTableError
+from sscurve.data.table import Series, Table
+
+Columns = Mapping[object, object] | Sequence[object]
+
+_KINDS = {
+    "spot": re.compile(r"\b(spot|zero|zerocoupon|zc|sr|kassa\w*|nullkup\w*)\b"),
+    "par": re.compile(r"\b(par|py)\b|[a-z]py \d"),
+    "forward": re.compile(r"\b(forwards?|fwds?|terminzins\w*)\b(?! looking)|\bif \d|[a-z]f \d\d$"),
+}
+_NOT_NOMINAL = re.compile(r"\b(real|indexed|linked|tips|swaps?|ois|libor|euribor|corporate|mortgage)\b")
+_NOT_YIELDS = re.compile(
+    r"\b(spreads?|minus|break ?even|inflation(?! (indexed|linked|protected))|cpi|growth|premium|premia|"
+    r"discount factors?|prices?|volumes?|turnover|volatility|changes?|chg|flags?|status|duration)\b"
+)
+
+
+def _words(texts: Iterable[str]) -> list[str]:
+    """Each text as words and numbers with a space between, so that SR_10Y has the word "sr"."""
+    return [" ".join(re.findall(r"[^\W\d_]+|\d+", normalise(text))) for text in texts if text]
+
+
+def kinds_of(texts: Iterable[str]) -> set[str]:
+    words = _words(texts)
+    return {kind for kind, pattern in _KINDS.items() if any(map(pattern.search, words))}
+
+
+def preference(texts: Sequence[str]) -> tuple[bool, bool, int]:
+    """Least for nominal spot yields; then unmarked ones, par yields, other curves, and last forward rates."""
+    kinds, words = kinds_of(texts), _words(texts)
+    other = any(map(_NOT_NOMINAL.search, words)) and not any("nominal" in text for text in words)
+    return kinds == {"forward"}, other, 0 if kinds == {"spot"} else 2 if "par" in kinds else 1
+
+
+def matches(curve: str, texts: Sequence[str]) -> bool:
+    """Whether the texts are of this kind of curve, or have all of its words."""
+    present = {*" ".join(_words(texts)).split(), *kinds_of(texts)}
+    return set(" ".join(_words([curve])).split()) <= present
+
+
+def choose_curve(
+    table: Table, context: Sequence[str], columns: Columns | None, curve: str | None, unit: str | None
+) -> dict[Series, float]:
+    """The series of one curve, with their maturities. `context` is what the sheet calls itself."""
+    series = [one for one in table.series if table.numeric_share(one) > 0]
+    if curve is not None:
+        own = [one for one in series if matches(curve, one.labels)]
+        series = own or [one for one in series if matches(curve, [*one.labels, *context])]
+        if not series:
+            raise NoTableError(f'no series matches curve="{curve}"; there are {_listed(table.series)}')
+    if columns is not None:
+        return _named_outright(table, series, columns, unit)
+
+    terms = _terms(table, series, unit)
+    if curve is None:
+        yields = [one for one in terms if not _NOT_YIELDS.search(" / ".join(_words(_own_labels(one))))]
+        terms = {one: terms[one] for one in yields}
+        if not terms:
+            raise NoTableError(
+                f'found no yields among {_listed(series)}; name them, as in columns={{"A": "3M"}}'
+            )
+    ranks = {one: preference(one.labels) for one in terms}
+    best = min(ranks.values())
+    if curve is None and (best[0] or (preference(context)[0] and best[2] == 1)):
+        raise NoTableError(
+            'found forward rates but no yields; to read them all the same, give curve="forward"'
+        )
+    return _one_curve(table, {one: term for one, term in terms.items() if ranks[one] == best})
+
+
+def _own_labels(one: Series) -> list[str]:
+    """The labels short enough to name the series, rather than tell how it was made."""
+    return [
+        label for label in one.labels if len(label) < 100 and (re.search(r"\d", label) or len(label) < 30)
+    ]
+
+
+def _terms(table: Table, series: Sequence[Series], unit: str | None) -> dict[Series, Term]:
+    terms, unsettled = find_maturities(table, series, unit)
+    if unsettled:
+        raise ValueError(
+            f"the numbers in {', '.join(map(repr, list(dict.fromkeys(unsettled))[:8]))} may count months or "
+            'years; give maturity_unit="months" or maturity_unit="years", or name each, as in '
+            f'columns={{"{unsettled[0]}": "3M"}}'
+        )
+    if not terms:
+        example = series[0].name if series else "A"
+        hint = "" if example.isascii() else '; if they are garbled, give the like of encoding="cp1251"'
+        raise NoTableError(
+            f'found no maturities in {_listed(series)}; name them, as in columns={{"{example}": "3M"}}{hint}'
+        )
+    return terms
+
+
+def _one_curve(table: Table, terms: dict[Series, Term]) -> dict[Series, float]:
+    """Families join up if they cover different stretches of the curve, as bills and bonds do."""
+    families = defaultdict(set)
+    for term in terms.values():
+        families[term.family].add(term.years)
+    curves = [years for years in families.values() if len(years) > 1]
+    if len(curves) == 1 and len(curves[0]) > 2:
+        # A lone series at a maturity that the curve already has is something else.
+        terms = {
+            one: t for one, t in terms.items() if len(families[t.family]) > 1 or t.years not in curves[0]
+        }
+
+    chosen: dict[float, Series] = {}
+    for one, term in terms.items():
+        twin = chosen.setdefault(term.years, one)
+        if twin is not one and not table.frame([one], [0]).equals(table.frame([twin], [0])):
+            raise _two_curves(twin, one)
+    for first, second in combinations(curves, 2):
+        if min(first) < max(second) and min(second) < max(first) and first != second:
+            raise _two_curves(
+                *(next(s for s in terms if families[terms[s].family] is f) for f in (first, second))
+            )
+    return {one: years for years, one in sorted(chosen.items())}
+
+
+def _two_curves(first: Series, second: Series) -> ValueError:
+    theirs = " ".join(_words(second.labels)).split()
+    own = [word for word in " ".join(_words(first.labels)).split() if word not in theirs and word.isalpha()]
+    by_words = f'curve="{own[0]}"' if own else 'curve="…"'
+    by_name = f"column {first.column + 1}" if first.name == second.name else first.name
+    return ValueError(
+        f"the file has more than one curve, with nothing to choose between {first.name!r} and "
+        f"{second.name!r}; pick one by words from its labels, as in {by_words}, or name each series, as in "
+        f'columns={{"{by_name}": "3M"}}'
+    )
+
+
+def _named_outright(
+    table: Table, series: Sequence[Series], columns: Columns, unit: str | None
+) -> dict[Series, float]:
+    chosen = [find_series(series, name) for name in columns]
+    if isinstance(columns, Mapping):
+        years = as_maturities(list(columns.values())).tolist()
+    else:
+        terms = _terms(table, chosen, unit)
+        if lacking := [one.name for one in chosen if one not in terms]:
+            raise ValueError(
+                f'{lacking[0]!r} names no maturity; give it, as in columns={{"{lacking[0]}": "3M"}}'
+            )
+        years = [terms[one].years for one in chosen]
+    if len(set(years)) < len(years) or len(set(chosen)) < len(chosen):
+        raise ValueError(
+            f"columns gives a series, or the maturity {Counter(years).most_common()[0][0]:g}, twice"
+        )
+    return dict(sorted(zip(chosen, years, strict=True), key=lambda pair: pair[1]))
+
+
+def find_series(series: Sequence[Series], name: object) -> Series:
+    """The series that has this name or label, or is "column 3" by its position."""
+    wanted = normalise(as_text(name))
+    found = [one for one in series if normalise(one.name) == wanted] or [
+        one for one in series if wanted in (*map(normalise, one.labels), f"column {one.column + 1}")
+    ]
+    if not found:
+        raise NoTableError(f"found no series of numbers named {name!r}, only {_listed(series)}")
+    if len(found) > 1:
+        raise ValueError(
+            f'{name!r} fits several series, {_listed(found)}; name one by position, as "column 3"'
+        )
+    return found[0]
+
+
+def _listed(series: Sequence[Series]) -> str:
+    return listed([one.name for one in series])
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(repr(name[:80]) for name in names[:most]) + more or "nothing"

@@ -1,0 +1,179 @@
+"""The maturities of a table's series, from their titles, labels or codes.
+
+A label that spells out a unit speaks for itself. A number without one is judged with its family, the labels
+that differ from it in that number alone, and with what the headings say.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sscurve.core.maturity import PER_YEAR, TERM, UNIT_OF_WORD, normalise, term_in_years
+from sscurve.data.table import MATURITY_NAME, Series, Table
+
+_LONGEST = 150  # years
+
+_IN_TITLE = re.compile(rf"(?<!\d)(?<!\d[.,/_p]){TERM}(?![a-zà-ÿа-я\d])")
+_IN_CODE = re.compile(r"([a-z]{2,})(\d{1,3})([ym])[a-z]{1,6}")
+_UNIT_FIRST = re.compile(r"(?<![a-z])(years?|yr|months?|mth|weeks?)[ _-]?(\d{1,3}(?:\.\d+)?)(?![\w.])")
+_OPEN_ENDED = re.compile(r"\b(over|above|more|longer|under|up to|less|below|über|plus)\b|[<>≥≤]|(?<!aa)\+")
+_ONE_NUMBER = re.compile(r"(\D*?)(\d{1,6}(?:[.,]\d+)?|\.\d+)(\D*)")
+
+
+class Term(NamedTuple):
+    years: float
+    family: str  # the label without its maturity
+
+
+class Maturities(NamedTuple):
+    terms: dict[Series, Term]
+    unsettled: list[str]  # labels whose number may count months or years
+
+
+def find_term(label: str) -> Term | None:
+    """The one maturity that a title or code spells out with its unit."""
+    text = normalise(label)
+    found = {_years_in_title(text, term) for term in _IN_TITLE.finditer(text)}
+    rest = _IN_TITLE.sub(" ", text)
+    if not found and (code := _IN_CODE.fullmatch(text)):
+        found, rest = {int(code[2]) / PER_YEAR[UNIT_OF_WORD[code[3]]]}, code[1]
+    elif not found:
+        found = {float(number) / PER_YEAR[UNIT_OF_WORD[unit]] for unit, number in _UNIT_FIRST.findall(text)}
+        rest = _UNIT_FIRST.sub(" ", text)
+    years = found.pop() if len(found) == 1 else None
+    if years is None or years > _LONGEST or _OPEN_ENDED.search(rest) or _is_spread(text):
+        return None
+    return Term(years, _family(rest))
+
+
+def _years_in_title(text: str, term: re.Match[str]) -> float | None:
+    # At the end of a code, a D or an A tells how often the series is observed, and T10Y3M is a spread.
+    in_code = text[: term.start()][-1:].isalpha() and text.isascii()
+    if in_code and (term["unit"] in ("d", "w", "a", "j") or term["months"]):
+        return None
+    return term_in_years(term)
+
+
+def _is_spread(text: str) -> bool:
+    return bool(re.search(r"\d[ym]\d+y|\d[sx]\d+[sym]?\b|\dm\d+m", text))
+
+
+def _family(rest: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", rest))
+
+
+def find_maturities(table: Table, series: Sequence[Series], unit: str | None) -> Maturities:
+    """Read each row of labels, and trust the one that says most; other rows fill in what it leaves."""
+    stated = unit or next(filter(None, map(_stated_unit, table.header.notes)), None)
+    readings = [_read_row(series, place, caption, stated) for place, caption in enumerate(table.captions)]
+    readings.sort(key=lambda reading: (bool(reading[0]), len(reading[0]) + len(reading[1])), reverse=True)
+    if not readings:
+        return Maturities({}, [])
+    terms = {**readings[0][1], **readings[0][0]}
+    for spelled, _, _ in readings[1:]:
+        terms = spelled | terms
+    unsettled = [] if terms else max((reading[2] for reading in readings), key=len)
+    return Maturities({one: terms[one] for one in series if one in terms}, unsettled)
+
+
+def _read_row(
+    series: Sequence[Series], place: int, caption: str, stated: str | None
+) -> tuple[dict[Series, Term], dict[Series, Term], list[str]]:
+    """The terms that one row of labels spells out, those inferred from it, and the labels left in doubt."""
+    spelled: dict[Series, Term] = {}
+    numbered: dict[tuple[str, str | None], dict[Series, float]] = defaultdict(dict)
+    caption_unit = _stated_unit(caption)
+    for one in series:
+        label = normalise(one.labels[place])
+        parts = _ONE_NUMBER.fullmatch(label)
+        if parts and re.fullmatch(r"[a-z]+\d{3,4}yr?", label) and int(parts[2]) % 25 == 0:
+            numbered[parts[1], "hundredths"][one] = float(parts[2])
+        elif term := find_term(label):
+            spelled[one] = term
+        elif parts and not _OPEN_ENDED.search(label) and parts[1] != "-":
+            heading = next(filter(None, map(_unit_heading, one.labels)), None)
+            stem = "#".join(filter(None, (parts[1], _family(parts[3]))))
+            numbered[stem, heading or caption_unit][one] = float(parts[2].replace(",", "."))
+        elif caption_unit and (term := find_term(f"{label} {caption_unit}")):
+            spelled[one] = term
+
+    inferred: dict[Series, Term] = {}
+    unsettled: list[str] = []
+    stems = {stem for stem, _ in numbered}
+    for (stem, heading), numbers in numbered.items():
+        family, distinct = _family(stem), list(dict.fromkeys(numbers.values()))
+        kin = {term.years for term in spelled.values() if term.family == family}
+        if len(distinct) == 1 < len(numbers) and not stem and not heading:
+            continue
+        if twin := _twin(stem, stems):
+            family, per_year = twin
+        elif heading == "hundredths" or (stem and _in_hundredths(distinct)):
+            per_year = 100
+        elif heading:
+            per_year = PER_YEAR[heading]
+        elif kin and stem and max(kin) <= 1:
+            per_year = 1
+        elif stem and len(distinct) == 1 and (spelled or len(numbered) > 1):
+            continue
+        elif unit := stated or _likely_unit(distinct):
+            per_year = PER_YEAR[unit]
+        else:
+            unsettled += [one.labels[place] for one in numbers]
+            continue
+        if max(distinct) / per_year <= _LONGEST:
+            inferred |= {one: Term(number / per_year, family) for one, number in numbers.items()}
+    # Plain numbers are meant as maturities, so they cannot be left out while other columns are kept.
+    if any(not _family(label) for label in unsettled):
+        return {}, {}, unsettled
+    return spelled, inferred, unsettled
+
+
+def _twin(stem: str, stems: set[str]) -> tuple[str, float] | None:
+    """The family and divisor of codes that come as both ABCM03 and ABCY10."""
+    letter = re.fullmatch(r"([^#]*)([my])(_?(?:#.*)?)", stem)
+    if letter and {f"{letter[1]}{unit}{letter[3]}" for unit in "my"} <= stems:
+        return _family(letter[1] + letter[3]), PER_YEAR[UNIT_OF_WORD[letter[2]]]
+    return None
+
+
+def _in_hundredths(numbers: list[float]) -> bool:
+    return len(numbers) > 2 and max(numbers) > _LONGEST and all(number % 25 == 0 for number in numbers)
+
+
+def _likely_unit(numbers: list[float]) -> str | None:
+    """Years or months, if curves are quoted at these numbers of only one of the two."""
+    longest, quoted = max(numbers), set(numbers)
+    drops = [place for place in range(1, len(numbers)) if numbers[place] < numbers[place - 1]]
+    if (
+        len(drops) == 1
+        and {3, 6} & set(numbers[: drops[0]])
+        and set(numbers[: drops[0]]) <= {1, 2, 3, 4, 6, 9, 12}
+    ):
+        return None  # months and then years
+    if longest >= 60 and longest % 12 == 0 and quoted & {12, 24, 36}:
+        return "months" if longest > _LONGEST or len(quoted) < longest else None
+    if any(number % 1 for number in numbers):
+        return "years" if longest <= 100 else None
+    if quoted & {5, 7, 10, 20} and longest <= 100 and (longest % 6 or longest == 30):
+        return "years" if longest % 5 == 0 or longest == 7 or not quoted & {6, 9, 12} else None
+    return None
+
+
+def _unit_heading(label: str) -> str | None:
+    """The unit of a heading such as "Months" over a group of numbers."""
+    word = normalise(label).strip("():")
+    return UNIT_OF_WORD.get(word) if len(word) > 3 and word.endswith(("s", "e")) else None
+
+
+def _stated_unit(text: str) -> str | None:
+    """The unit that text such as "years:", "Maturity (months)" or "maturities in years" gives."""
+    text = normalise(text).replace("_", " ")
+    if (MATURITY_NAME.search(text.rstrip(":")) and not re.search(r"\d", text)) or re.search(
+        r"maturit\w+ (are )?in ", text
+    ):
+        units = {
+            UNIT_OF_WORD[word] for word in re.findall(r"(?<!per )\b\w{3,}", text) if word in UNIT_OF_WORD
+        }
+        return units.pop() if len(units) == 1 else None
+    return None

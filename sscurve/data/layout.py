@@ -1,0 +1,161 @@
+"""Where a sheet's table lies: which columns hold the dates, and at which row the data starts."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sscurve.core.maturity import normalise
+from sscurve.data.cells import is_number
+from sscurve.data.dates import MONTH_OF_NAME, fits_format, read_date
+from sscurve.data.sheets import Sheet
+
+_DATE_NAME = re.compile(
+    r"(obs(ervation)?|trade|ref(erence)?|effective|record|as ?of|sas|end of)?[ _]?"
+    r"(dates?|datum|dato|data|fecha|day|month|(time[ _]?)?period[eo]?|time|yyyymm(dd)?|日付|基準日|日期|дата)"
+)
+_PART_NAMES = {
+    "year": r"year|yr|yyyy|jahr|année|annee|año|ano|anno|år|年",
+    "month": r"month|mon|mm|monat|mois|mes|mês|mese|månad|måned|月|period",
+    "quarter": r"quarter|qtr|q|quartal|trimestre|kvartal",
+    "day": r"day|dd|tag|jour|día|dia|giorno|dag|日",
+}
+_ROWS_TO_SEE = 25
+_COLUMNS_TO_SEE = 60
+
+
+class NoTableError(ValueError):
+    """The sheet holds nothing of the kind sought, so another sheet may."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    sheet: Sheet
+    start: int
+    # The column of dates, or those of the year and of the month or quarter and the day, each by its part.
+    date_columns: dict[str, int]
+    other_date_columns: list[int]
+
+
+def find_layout(sheet: Sheet, date_column: str | None, date_format: str | None) -> Layout:
+    """The layout of a sheet, which is transposed first if its dates run across."""
+    rows, dated = _scan(sheet, date_format)
+    if date_column is None and _dates_run_across(rows, dated):
+        sheet = sheet.transposed()
+        rows, dated = _scan(sheet, date_format)
+    names = {
+        column: {normalise(row[column]) for row in rows[: numbers[-1]]} for column, numbers in dated.items()
+    }
+    if date_column is None:
+        candidates = _rank_columns(rows, dated, names)
+    else:
+        candidates = [column for column in dated if normalise(date_column) in names[column]]
+    if not candidates:
+        raise NoTableError(
+            f"found no column of dates{f' named {date_column!r}' if date_column else ''}; "
+            'if the dates have an unusual spelling, give it, as in date_format="%d%m%Y"'
+        )
+    column = candidates[0]
+    start = _first_data_row(rows, dated[column], column)
+    others = [other for other in candidates[1:] if not is_number(rows[dated[other][-1]][other])]
+    return Layout(sheet, start, _date_parts(rows, start, column), others)
+
+
+def titles(sheet: Sheet) -> list[str]:
+    """What a sheet calls itself: its name, and the short texts that stand alone in its first rows."""
+    rows = [[cell for cell in sheet.row(number) if cell] for number in range(min(sheet.height, 4))]
+    return [sheet.name, *(row[0] for row in rows if len(row) == 1 and len(row[0]) < 100)]
+
+
+def resembles_date(text: str) -> bool:
+    """Whether text that is no date was probably meant as one."""
+    return bool(re.fullmatch(r"\W*\d{1,8}(\W{0,2}\w{1,9}){0,5}\W*|\w{3,9}\W{1,2}\d[\d\W]{3,}", text))
+
+
+def _scan(sheet: Sheet, date_format: str | None) -> tuple[list[list[str]], dict[int, list[int]]]:
+    """The first rows as text, and for each column the rows at which it has a date."""
+    rows, dated = [], defaultdict(list)
+    in_data = 0
+    for number in range(sheet.height):
+        rows.append(row := sheet.row(number))
+        cells = row[:_COLUMNS_TO_SEE]
+        found = [
+            column
+            for column, cell in enumerate(cells)
+            if (fits_format(cell, date_format) if date_format else read_date(cell))
+        ]
+        for column in found:
+            dated[column].append(number)
+        in_data += bool(found) and any(is_number(cell) for cell in row[found[0] + 1 :])
+        if in_data == _ROWS_TO_SEE:
+            break
+    return rows, dict(dated)
+
+
+def _dates_run_across(rows: list[list[str]], dated: dict[int, list[int]]) -> bool:
+    """Whether a row is mostly dates, and has more of them than any column."""
+
+    def distinct(cells: list[str]) -> int:
+        # Five digits in a row are far likelier to be data than a spreadsheet's serial dates.
+        return len(
+            {read_date(cell) for cell in cells if not re.fullmatch(r"[\d.]{5}|\d\d\.\d+", cell)} - {None}
+        )
+
+    down = max((distinct([rows[row][column] for row in at]) for column, at in dated.items()), default=0)
+    for number in sorted({row for at in dated.values() for row in at[:1]}):
+        cells = [cell for cell in rows[number][:_COLUMNS_TO_SEE] if cell]
+        if distinct(cells) > max(down, len(cells) / 2, 1) and not (
+            cells and read_date(cells[0]) and down > 1
+        ):
+            return True
+    return False
+
+
+def _rank_columns(
+    rows: list[list[str]], dated: dict[int, list[int]], names: dict[int, set[str]]
+) -> list[int]:
+    """The columns that may hold the dates, the likeliest first."""
+    leftmost = next((column for column, cells in enumerate(zip(*rows, strict=True)) if any(cells)), 0)
+    ranks = {}
+    for column, numbers in dated.items():
+        cells = [rows[row][column] for row in numbers]
+        filled = sum(bool(row[column]) for row in rows[numbers[0] :])
+        spelled = not all(map(is_number, cells))
+        named = any(map(_DATE_NAME.fullmatch, names[column]))
+        year = any(re.fullmatch(_PART_NAMES["year"], name) for name in names[column])
+        if named or year or column == leftmost or (spelled and 2 * len(cells) > filled > 1):
+            ranks[column] = (len(cells) > 1, named, spelled, len(set(cells)), -column)
+    return sorted(ranks, key=ranks.__getitem__, reverse=True)
+
+
+def _first_data_row(rows: list[list[str]], dated: list[int], column: int) -> int:
+    def has_numbers(number: int) -> bool:
+        return any(is_number(cell) for other, cell in enumerate(rows[number]) if other != column)
+
+    start = next(filter(has_numbers, dated), dated[-1])
+    # Earlier rows with no values, or with a mistyped date, are data too.
+    for number in reversed(range(start)):
+        if number in dated or (resembles_date(rows[number][column]) and has_numbers(number)):
+            start = number
+        elif any(rows[number]):
+            break
+    return start
+
+
+def _date_parts(rows: list[list[str]], start: int, column: int) -> dict[str, int]:
+    """The month, quarter and day columns that go with a column of years."""
+    if not re.fullmatch(r"\d{4}", rows[start][column]):
+        return {"date": column}
+    parts = {"year": column}
+    for other, first in enumerate(map(normalise, rows[start])):
+        names = [normalise(row[other]) for row in rows[:start]]
+        if first.rstrip(".") in MONTH_OF_NAME or re.fullmatch(r"m\d\d|q[1-4]", first):
+            parts.setdefault("month", other)
+        elif re.fullmatch(r"\d\d?", first):
+            for part, pattern in _PART_NAMES.items():
+                if any(re.fullmatch(pattern, name) for name in names):
+                    parts.setdefault(part, other)
+    if "month" in parts:
+        parts.pop("quarter", None)
+    return (
+        {part: parts[part] for part in _PART_NAMES if part in parts} if len(parts) > 1 else {"date": column}
+    )

@@ -1,0 +1,262 @@
+"""The same curve in the shapes that publishers and spreadsheets give it."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sscurve as ss
+from tests.data.samples import CLEAN, CURVE, DATES, ROWS, assert_same, cells, lines, read, workbook
+
+pytestmark = pytest.mark.filterwarnings("ignore::sscurve.LeftOutWarning")
+
+SIX = lines("{d},{A},{B},{C},{a},{b},{c}")
+
+
+def long(template, labels=("3M", "2Y", "10Y")):
+    return "".join(
+        lines(template.replace("{m}", label).replace("{v}", f"{{{v}}}").replace("{V}", f"{{{v.upper()}}}"))
+        for label, v in zip(labels, "abc", strict=True)
+    )
+
+
+LAYOUTS = {
+    "newest first": "Date,3M,2Y,10Y\n" + "".join(ROWS.splitlines(True)[::-1]),
+    "columns shuffled": "10y,DATE,3m,2y\n" + lines("{c},{d},{a},{b}"),
+    "notes, blanks and a total": "1 to 30 years\nExported,2024-03-01\n2024-03-01\n\nDate,3M,2Y,10Y\n\n"
+    + ROWS.replace("\n", "\n,,,\n")
+    + "Average,5.4,4.3,4.0\n\n1) Provisional, and subject to revision, a, b, c, d, e\n2024\n",
+    "header repeated": CLEAN + CLEAN,
+    "semicolons and decimal commas": "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": "Date,3M,2Y,10Y\n" + lines('{d},"{a}","{b}","{c}"').replace(".", ","),
+    "three places after a comma": "Date;3M;2Y;10Y\n" + lines("{d};{a}0;{b}0;{c}0").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "spaces": "Some yields\n" + CLEAN.replace(",", "   "),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "percent signs and flags": "Date,3M,2Y,10Y\n" + lines("{d},{a}%,{b} p,{c}*"),
+    "row numbers": ",date,3M,2Y,10Y\n" + "".join(f"{2000 + n},{row}\n" for n, row in enumerate(ROWS.split())),
+    "years as numbers": "date,0.25,2,10\n" + ROWS,
+    "unit in the corner": "Maturity (months),3,24,120\n" + ROWS,
+    "unit in a note": "Maturities in months\n\nDate,3,24,120\n" + ROWS,
+    "months that cannot be years": "Date,y3,y24,y120\n" + ROWS,
+    "units over groups": ",Months,Years,\nDate,3,2,10\n" + ROWS,
+    "ranges": "Date,0-6 months,1 to 3 years,8–12 Yr\n" + ROWS,
+    "titles": "Date,91.25-day bill,Govt 2 year bond,Bond yield: 10 years (V39055),Indexed 10 year bond\n"
+    + lines("{d},{a},{b},{c},{C}"),
+    "French": "Date,3 mois,2 ans,10 ans\n" + ROWS,
+    "codes with units": "Date,SETB3MBENCH,SEGVB2YC,SEGVB10YC,SEKEURPMI\n" + lines("{d},{a},{b},{c},11.2"),
+    "codes with units first": "Date,RIFLGFCM03_N.B,RIFLGFCY02_N.B,RIFLGFCY10_N.B\n" + ROWS,
+    "codes in hundredths": "Date,FZCY25D,FZCY200D,FZCY1000D\n" + ROWS,
+    "codes among others": "observation_date,DGS3MO,DGS2,DGS10,T10Y2Y,T10YIE,T10Y3M,DFII10,M2SL,SP500,DTB3\n"
+    + lines("{d},{a},{b},{c},0.2,2.2,1.3,1.7,20800,4900,5.2"),
+    "codes explained above": '"SERIES"\n"id","label","description"\n"V1","3 month","Bills, 3 month"\n'
+    '"V2","2 year","Bonds, 2 year"\n"V3","10 year","Bonds, 10 year"\n\n'
+    '"OBSERVATIONS"\n"date","V1","V2","V3"\n' + ROWS,
+    "a block of metadata": "F2 CAPITAL MARKET YIELDS\nTitle,3 month bill,2 year bond,10 year bond\n"
+    "Frequency,Daily,Daily,Daily\nUnits,Per cent per annum,Per cent per annum,Per cent per annum\n\n\n"
+    "Publication date,02-Feb-2024,02-Feb-2024,02-Feb-2024\nSeries ID,FIRMMTN3D,FCMYGBAG2D,FCMYGBAG10D\n"
+    + ROWS,
+    "numbered columns": "Date,3M,2Y,10Y\n,1,2,3\n" + ROWS,
+    "spreads and changes": "Date,3M,2Y,10Y,10Y-2Y,5Y change,CPI 12M,Note\n"
+    + lines("{d},{a},{b},{c},0.2,0.1,3.1,ok"),
+    "spot beside par": "Date,Par 3M,Par 2Y,Par 10Y,Spot 3M,Spot 2Y,Spot 10Y\n" + SIX,
+    "curves over groups": ",Forward,,,Zero coupon,,\nDate,3M,2Y,10Y,3M,2Y,10Y\n" + SIX,
+    "a column that names the curve": "Date,Curve,3M,2Y,10Y\n"
+    + lines("{d},par,{A},{B},{C}\n{d},spot,{a},{b},{c}"),
+    "year, month and day apart": "Year,Month,Day,3M,2Y,10Y\n" + ROWS.replace("-", ","),
+    "long": "Datum;Grupp;Serie;Värde\n" + long("{d};Räntor;SE {m};{v}").replace(".", ","),
+    "long, months as numbers": "date,maturity_months,yield\n" + long("{d},{m},{v}", ("3", "24", "120")),
+    "long, years as numbers": "tenor,date,y\n" + long("{m},{d},{v}", ("0.25", "2", "10")),
+    "long, a column for each curve": "date,tenor,forward,spot\n" + long("{d},{m},{V},{v}"),
+    "long, SDMX": "KEY,FREQ,DATA_TYPE_FM,TIME_PERIOD,OBS_VALUE,OBS_STATUS,DECIMALS,UNIT,UNIT_MULT\n"
+    + long("YC.B.U2.4F.IF_{m},B,IF_{m},{d},{V},A,6,PCPA,0\nYC.B.U2.4F.SR_{m},B,SR_{m},{d},{v},A,6,PCPA,0")
+    + long("YC.B.U2.4F.PY_{m},B,PY_{m},{d},{V},A,6,PCPA,0")
+    + lines("YC.B.U2.4F.BETA1,B,BETA1,{d},{A},A,6,PURE_NUMB,0"),
+    "long, with dates of revision": "realtime_start,date,series_id,value\n"
+    + long("2024-03-01,{d},{m},{v}", ("DGS3MO", "DGS2", "DGS10")),
+    "transposed": "Yields\n" + CURVE.set_axis(["3M", "2Y", "10Y"], axis=1).T.to_csv(),
+    "transposed, bare": CURVE.T.to_csv(index_label="Maturity"),
+    "transposed, with keys": "freq,curve,maturity\\TIME_PERIOD\t"
+    + "\t".join(DATES)
+    + "\n"
+    + "".join(
+        f"D,{kind},{label}\t" + "\t".join(f"{value + shift:.2f} " for value in CURVE[years]) + "\n"
+        for kind, shift in (("PYC_RT", 1), ("SPOT_RT", 0))
+        for label, years in (("M3", 0.25), ("Y2", 2), ("Y10", 10))
+    ),
+    "each series with the same dates": "Date,3M,Date,2Y,Date,10Y\n" + lines("{d},{a},{d},{b},{d},{c}"),
+    "workbook": workbook(About=[["Notes"], ["See 2024"]], Data=[[None, *row] for row in cells("Yields")]),
+    "workbook of curves": workbook(fwd=cells(shift=2), A=cells("Par yields", 1), B=cells("Spot curve")),
+    "workbook by date": workbook(January=cells()[:5], February=cells()[:2] + cells()[5:]),
+    "workbook by maturity": workbook(
+        Bills=[row[:2] for row in cells()], Bonds=[row[:1] + row[2:] for row in cells()]
+    ),
+    "workbook, transposed": workbook(Data=list(zip(*cells()[1:], strict=True))),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_every_layout_gives_the_same_curve(name):
+    assert_same(read(LAYOUTS[name]))
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options"),
+    [
+        (
+            "Date,3,6,12\n" + ROWS,
+            "'3', '6', '12' may count months or years; give maturity_unit",
+            {"columns": {3: "3M", 6: 2, 12: 10}},
+        ),
+        (
+            "Date,A,B,C\n" + ROWS,
+            "no maturities in 'A', 'B', 'C'.*columns=",
+            {"columns": {"c": "10Y", "A": "3M", "B": 2}},
+        ),
+        (ROWS, "no maturities in 'column 2'", {"columns": {"column 2": 0.25, "column 3": 2, "column 4": 10}}),
+        (
+            "Date,UK 3M,UK 2Y,UK 10Y,US 3M,US 2Y,US 10Y\n" + SIX,
+            'more than one curve.*curve="uk"',
+            {"curve": "US"},
+        ),
+        (
+            "Date,3M,2Y,10Y,3M,2Y,10Y\n" + SIX,
+            "more than one curve",
+            {"columns": ["column 5", "column 6", "column 7"]},
+        ),
+        ("Date,UK 1Y,UK 5Y,UK 7Y,US 3M,US 2Y,US 10Y\n" + SIX, "more than one curve", {"curve": "US"}),
+        (
+            "date,country,tenor,value\n" + long("{d},NO,{m},{V}\n{d},SE,{m},{v}"),
+            "more than one curve",
+            {"curve": "se"},
+        ),
+        (
+            "Date,Fwd 3M,Fwd 2Y,Fwd 10Y\n" + ROWS,
+            'forward rates but no yields.*curve="forward"',
+            {"curve": "forward"},
+        ),
+        (workbook(UK=cells(shift=1), US=cells()), "sheets 'UK', 'US' give different values", {"sheet": "us"}),
+        (workbook(UK=cells(shift=1), US=cells()), "sheet=", {"curve": "us"}),
+        (
+            CLEAN + "2024-02-02,shut,shut,shut\n",
+            "row 6, column '3M' holds 'shut'.*missing=",
+            {"missing": ["Shut"]},
+        ),
+        (
+            CLEAN.replace("2024-", "2024|").replace("-", "|"),
+            "no column of dates.*date_format=",
+            {"date_format": "%Y|%m|%d"},
+        ),
+        (
+            "Trade,3M,Settle,2Y,10Y\n"
+            + "".join(
+                f"{d},{a},2024-03-{n + 11},{b},{c}\n"
+                for n, (d, a, b, c) in enumerate(row.split(",") for row in ROWS.split())
+            ),
+            "columns 1 and 3 hold different dates.*date_column=",
+            {"date_column": "trade"},
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_what_is_ambiguous_names_the_option_that_settles_it(content, message, options):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+    assert_same(read(content, **options), CURVE)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("4.36", "4.3o"), "row 3, column '2Y' holds '4.3o'"),
+        (CLEAN.replace("4.36", "inf"), "row 3, column '2Y' holds 'inf'"),
+        (CLEAN.replace("4.36", '"4,36"'), "row 3, column '2Y' holds '4,36'"),
+        (CLEAN.replace("4.36", "4,36"), "row 3 has more fields than the header's 4"),
+        (CLEAN.replace("01-29", "01-32"), "row 2 has numbers, but '2024-01-32' is not a date"),
+        (CLEAN.replace("2024-01-30", ""), "row 3 has numbers, but '' is not a date"),
+        (CLEAN.replace("02-01", "02-30"), "row 5 has numbers, but '2024-02-30' is not a date"),
+        (CLEAN.replace("01-30", "01-29"), "2024-01-29 appears twice with different values"),
+        (CLEAN + "Date,6M,5Y,30Y\n2024-02-02,5.1,4.2,4.4\n", "row 6 starts a second table"),
+        ("Date,3M,2Y\n2023,5.1,4.2\n2024-01,5.2,4.3\n2024-02,5.3,4.4\n", "mix years .* and months"),
+        ("Date,3,6,1,2,5,10\n" + SIX, "months or years"),
+        ("Date 3M 2Y 10Y\n" + ROWS.replace(",", " ").replace("4.36", ""), "row 3 has 3 fields"),
+        ("Date,3M,2Y,10Y\n", "no column of dates"),
+        ("Date,3M,2Y,10Y\n" + lines("{d},.,.,."), "no data beside them"),
+        (" \n", "empty"),
+        ("<!DOCTYPE html><p>Not found", "web page"),
+        (workbook(Data=cells())[:900], "damaged"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_faults_are_named(content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+def test_maturity_unit():
+    assert read("Date,3,6,12\n" + ROWS, maturity_unit="months").columns.tolist() == [0.25, 0.5, 1]
+
+
+def test_another_curve_can_be_asked_for():
+    assert_same(read(LAYOUTS["spot beside par"], curve="par"), CURVE + 1)
+    assert_same(read(LAYOUTS["long, SDMX"], curve="forward"), CURVE + 1)
+    assert_same(read(LAYOUTS["workbook of curves"], curve="forward"), CURVE + 2)
+
+
+def test_what_is_left_out_is_named():
+    with pytest.warns(ss.LeftOutWarning, match=re.escape("left out 'DFF', '10 years and over'")):
+        assert_same(read("Date,DFF,3M,2Y,10Y,10 years and over\n" + lines("{d},{A},{a},{b},{c},{C}")))
+
+
+@pytest.mark.parametrize("marker", ["", ".", "ND", "N/A", "#N/A", " - ", "—", "NaN", "..", "-999.99", "-99"])
+def test_markers_for_missing(marker):
+    expected = CURVE.copy()
+    expected.iloc[1, 1] = np.nan
+    assert_same(read(CLEAN.replace("4.36", marker)), expected)
+
+
+@pytest.mark.parametrize(
+    ("header", "dates"),
+    [
+        ("Year,Month", ["2023,11", ",12", "2024,1", ",2"]),
+        ("Month,Year", ["Nov,2023", "Dec,2023", "Jan,2024", "Feb,2024"]),
+        (",", ["2023,M11", "2023,M12", "2024,M01", "2024,M02"]),
+    ],
+)
+def test_year_and_month_apart(header, dates):
+    y = read(f"{header},3M,2Y,10Y\n" + lines("{d},{a},{b},{c}", dates))
+    assert_same(y, CURVE.set_axis(pd.date_range("2023-11-30", periods=4, freq="ME")))
+
+
+def test_freq_keeps_each_series_last_observation():
+    y = read(CLEAN.replace("4.27", ""), freq="monthly")
+    assert y.index.strftime("%m-%d").tolist() == ["01-31", "02-01"]
+    assert y.to_numpy().tolist() == [[5.43, 4.36, 3.99], [5.44, 4.21, 3.87]]
+    assert_same(read(CLEAN, freq="weekly"), CURVE[-1:])
+    assert_same(read(CLEAN, freq="quarterly"), CURVE[-1:])
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "freq",
+        "units",
+        "zeros",
+        "decimal",
+        "columns",
+        "missing",
+        "maturity_unit",
+        "sheet",
+        "encoding",
+        "dayfirst",
+        "curve",
+        "date_column",
+        "date_format",
+    ],
+)
+def test_a_bad_option_is_named(option):
+    with pytest.raises((ValueError, TypeError), match=f"{option}|nonsense"):
+        read(CLEAN, **{option: "nonsense"})

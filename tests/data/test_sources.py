@@ -1,0 +1,117 @@
+import io
+import threading
+import tracemalloc
+import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import openpyxl
+import pytest
+
+import sscurve as ss
+from sscurve.data.source import MAX_BYTES
+from tests.data.samples import CLEAN, ROWS, assert_same, cells, read, workbook
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(404 if self.path == "/absent" else 200)
+        lengths = {"/huge": MAX_BYTES + 1, "/cut": len(CLEAN) + 9}
+        self.send_header("Content-Length", lengths.get(self.path, len(CLEAN)))
+        self.end_headers()
+        self.wfile.write(CLEAN.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def url(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_url(url):
+    assert_same(ss.read_yields(f"{url}/yields.csv"))
+    for path, message in (("absent", "404"), ("huge", "limit of 256 MB"), ("cut", "broke off")):
+        with pytest.raises(ValueError, match=message):
+            ss.read_yields(f"{url}/{path}")
+
+
+def test_paths_and_open_files(tmp_path):
+    (path := tmp_path / "really text.XLS").write_text(CLEAN)
+    assert_same(ss.read_yields(path))
+    assert_same(ss.read_yields(str(path)))
+    assert_same(ss.read_yields(io.StringIO("\ufeff" + CLEAN)))
+    with pytest.raises(TypeError, match="a path, a URL or an open file"):
+        ss.read_yields(3)
+
+
+@pytest.mark.parametrize(
+    ("header", "encoding"),
+    [
+        ("Date,3 mån,2 år,10 år", "utf-8-sig"),
+        ("Date,3 mån,2 år,10 år", "utf-16"),
+        ("Date,3M,2Y,10Y", "utf-16-le"),
+        ("Date,3 mån,2 år,10 år", "cp1252"),
+        ("Börsennotierte Anleihen – Renditen\nDatum,3 Monate,2 Jahre,10 Jahre", "cp1252"),
+        ("Fecha,3 meses,2 años,10 años", "cp1252"),
+        ("Date,0–6M,1–3Y,8–12Y", "cp1252"),
+        ("基準日,3ヶ月,2年,10年", "cp932"),
+        ("Date,3M,2年,10年", "cp932"),
+        ("基準日,3ヶ月,2年,10年", "utf-8"),
+    ],
+)
+@pytest.mark.parametrize("copies", [1, 200])
+def test_usual_encodings(header, encoding, copies):
+    assert_same(read(f"{header}\n{ROWS * copies}".encode(encoding)))
+
+
+def test_another_encoding_is_named():
+    content = f"Дата,3 мес,2 года,10 лет\n{ROWS}".encode("cp1251")
+    with pytest.raises(ValueError, match="encoding="):
+        read(content)
+    assert_same(read(content, encoding="windows-1251"))
+
+
+def refused_in_little_memory(source, message):
+    ss.read_yields(io.StringIO(CLEAN))
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=message):
+            ss.read_yields(source)
+        assert tracemalloc.get_traced_memory()[1] < 30e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_file_over_the_limit(tmp_path):
+    with (tmp_path / "big.csv").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    refused_in_little_memory(tmp_path / "big.csv", "limit of 256 MB")
+
+
+def test_a_workbook_over_the_limit_once_unpacked():
+    file = io.BytesIO(workbook(Data=cells()))
+    with (
+        zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("xl/big.xml", "w") as part,
+    ):
+        for _ in range(257):
+            part.write(bytes(2**20))
+    refused_in_little_memory(io.BytesIO(file.getvalue()), "unpacked workbook is larger")
+
+
+def test_a_workbook_with_one_far_cell():
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Data=cells())))
+    book.active["XFD1048576"] = 1
+    book.save(file := io.BytesIO())
+    refused_in_little_memory(io.BytesIO(file.getvalue()), "cells, over the limit")
+
+
+def test_one_wide_row_above_many_short_ones():
+    refused_in_little_memory(
+        io.StringIO("," * 50_000 + "\n" + CLEAN + "\n" * 10_000), "cells, over the limit"
+    )

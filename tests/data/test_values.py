@@ -1,0 +1,93 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sscurve as ss
+from tests.data.samples import CLEAN, CURVE, assert_same, read
+
+US = ss.datasets.us_zero_coupon()["1975":]
+NEAR_ZERO = pd.DataFrame([[0.03, 0.06], [0.03, 0.06], [0.03, 0.06], [0.03, 0.07]], CURVE.index, [0.25, 0.5])
+
+
+@pytest.mark.parametrize("scale", [1, 0.01, 100])
+@pytest.mark.parametrize("y", [US, CURVE, US * 1.5, US / 10 - 1], ids=["us", "short", "high", "negative"])
+def test_any_units_come_out_as_percent(y, scale):
+    pd.testing.assert_frame_equal(read((y * scale).to_csv()), y, check_names=False, atol=1e-10)
+
+
+def test_tiny_yields_need_their_units_stated():
+    with pytest.raises(ValueError, match='units="decimal" or units="percent"'):
+        read(NEAR_ZERO.to_csv())
+    assert_same(read(NEAR_ZERO.to_csv(), units="percent"), NEAR_ZERO)
+    assert_same(read("Percent per annum\n" + NEAR_ZERO.to_csv()), NEAR_ZERO)
+
+
+def test_a_header_that_contradicts_the_numbers():
+    with pytest.raises(ValueError, match="look like decimals, and the file says percent"):
+        read("Yields in %\n" + (US / 100).to_csv())
+
+
+@pytest.mark.parametrize("factor", [100, 0.01])
+@pytest.mark.parametrize("part", [np.s_[50, 3], np.s_[:, 9], np.s_[100:, :]], ids=["cell", "column", "dates"])
+def test_mixed_units_are_refused(part, factor):
+    y = US.copy()
+    y.iloc[part] *= factor
+    with pytest.raises(ValueError, match="units"):
+        read(y.to_csv())
+
+
+@pytest.mark.parametrize("scale", [1, 0.01])
+@pytest.mark.parametrize("rows", [np.s_[20:43], np.s_[:23], np.s_[-1:], np.s_[:]])
+def test_a_gap_stored_as_zeros(rows, scale):
+    y = US.copy()
+    y.iloc[rows, 7] = 0
+    first, last = y.index[rows][[0, -1]].strftime("%Y-%m-%d")
+    with pytest.raises(ValueError, match=f"zeros from {first} to {last}.*zeros="):
+        read((y * scale).to_csv())
+    assert_same(read((y * scale).to_csv(), zeros="missing"), y.mask(y == 0).dropna(axis=1, how="all"))
+    assert_same(read((y * scale).to_csv(), zeros="data"), y)
+
+
+def test_a_number_can_be_a_marker():
+    assert np.isnan(read(CLEAN.replace("4.36", "77"), missing=[77]).iloc[1, 1])
+
+
+def macro(text, **options):
+    return ss.read_macro(io.StringIO(text), **options)
+
+
+def test_fred_md_and_its_row_of_transformations():
+    rows = "".join(
+        f"{1 + n % 12}/1/{1959 + n // 12},{2583.5 + n},{52478 + n},{'' if n < 3 else n}\n" for n in range(24)
+    )
+    x = macro("sasdate,RPI,PAYEMS,S&P 500\nTransform:,5,5,2\n" + rows + ",,,\n")
+    assert x.columns.tolist() == ["RPI", "PAYEMS", "S&P 500"]
+    assert x.index.tolist() == pd.date_range("1959-01-01", periods=24, freq="MS").tolist()
+    assert x.iloc[3].tolist() == [2586.5, 52481, 3]
+
+
+def test_macro_in_a_long_table():
+    x = macro("date,series,value\n2020Q1,GDP,101\n2020Q1,CPI,2\n2020Q2,GDP,92\n2020Q2,CPI,.\n")
+    assert x.fillna(0).to_dict("list") == {"GDP": [101, 92], "CPI": [2, 0]}
+    assert x.index[-1] == pd.Timestamp("2020-06-30")
+
+
+def test_thousands_are_told_from_decimals_or_asked_about():
+    assert macro('date,GDP\n2020,"21,354.1"\n2021,"23,681"\n').GDP.tolist() == [21354.1, 23681]
+    assert macro("date;GDP\n2020;21.354,1\n2021;23.681\n").GDP.tolist() == [21354.1, 23681]
+    with pytest.raises(ValueError, match="decimals or thousands; give decimal="):
+        macro('date,GDP\n2020,"21,354"\n2021,"23,681"\n')
+    assert macro('date,GDP\n2020,"21,354"\n2021,"23,681"\n', decimal=".").GDP.tolist() == [21354, 23681]
+
+
+def test_macro_keeps_indicators_but_not_gaps_of_zeros():
+    x = pd.DataFrame(
+        {"recession": np.arange(60) // 10 % 2, "jobless": 8 + np.sin(np.arange(60)) / 9}, US.index[:60]
+    )
+    np.testing.assert_allclose(macro(x.to_csv()), x)
+    x.iloc[20:30, 1] = 0
+    with pytest.raises(ValueError, match="jobless has a run of 10 zeros"):
+        macro(x.to_csv())
+    assert macro(x.to_csv(), columns=["Recession"]).columns.tolist() == ["recession"]
