@@ -1,4 +1,5 @@
 from . import curve as curve
+from . import lineups as lineups
 from .core.forecast import Forecast as Forecast
 from .core.model import FitError as FitError
 from .data import datasets as datasets

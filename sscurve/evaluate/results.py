@@ -190,8 +190,9 @@ class TournamentResults:
         overlap = len(self.horizons) if self._pooled else self._overlap(self.horizons[rows].max())
         pvalues = significance.confidence_set(losses, overlap)
         dm = np.array([significance.diebold_mariano(loss, losses[-1], overlap) for loss in losses])
+        total = losses.sum(axis=1)
         table = {
-            "loss": ratio(losses.sum(axis=1), losses[-1].sum()),
+            "loss": ratio(total, total[-1]),
             "pvalue": pvalues,
             "included": ~(pvalues < size),
             "dm_statistic": dm[:, 0],

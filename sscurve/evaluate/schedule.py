@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import joblib
@@ -57,13 +58,13 @@ def run(
     """Every entry at every origin, in no particular order."""
     records: list[Record] = []
     with _cluster(scheduler), _progress_bar(len(entries) * len(course.origins), progress) as advance:
-        for batch in _batches(entries, course, n_jobs):
-            records += batch
-            advance(len(batch))
+        for record in _records(entries, course, n_jobs if scheduler is None else -1):
+            records.append(record)
+            advance()
     return records
 
 
-def _batches(entries: dict[str, Any], course: Course, n_jobs: int) -> Iterator[list[Record]]:
+def _records(entries: dict[str, Any], course: Course, n_jobs: int) -> Iterator[Record]:
     local = isinstance(joblib.parallel.get_active_backend()[0], joblib.parallel.LokyBackend)
     jobs = _jobs(entries, course.origins.tolist())
     if local and (joblib.effective_n_jobs(n_jobs) == 1 or len(jobs) == 1):
@@ -81,21 +82,27 @@ def _batches(entries: dict[str, Any], course: Course, n_jobs: int) -> Iterator[l
     if jobs:
         parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         longest_first = sorted(jobs, key=lambda job: (len(job.origins), job.origins[0]), reverse=True)
-        yield from parallel(joblib.delayed(_work)(job, course) for job in longest_first)
+        yield from chain.from_iterable(parallel(joblib.delayed(_work)(job, course) for job in longest_first))
 
 
 def _jobs(entries: dict[str, Any], origins: list[int]) -> list[Job]:
-    """One job for each origin, and one for each group of entries that replay a past or share its fits."""
-    groups: list[tuple[set[Hashable], list[str]]] = []
-    for name, model in entries.items():
-        fits = {key_of(part) for part in parts(model) if _is_model(part)} | {key_of(model)}
-        linked = [group for group in groups if group[0] & fits]
-        groups = [group for group in groups if group not in linked]
-        groups.append((fits.union(*(g[0] for g in linked)), [n for g in linked for n in g[1]] + [name]))
-    replaying = {n for n, model in entries.items() if any(getattr(p, "replays", False) for p in parts(model))}
-    whole = [Job({n: entries[n] for n in names}, origins) for _, names in groups if replaying & set(names)]
+    """One job for each origin, and one for each group that replays its past, or that has one origin only."""
+    whole = [
+        Job(group, origins)
+        for group in _groups(entries)
+        if len(origins) == 1 or any(getattr(part, "replays", False) for part in parts(group))
+    ]
     rest = {name: model for name, model in entries.items() if not any(name in job.entries for job in whole)}
     return [Job(rest, [origin]) for origin in origins if rest] + whole
+
+
+def _groups(entries: dict[str, Any]) -> list[dict[str, Any]]:
+    """The entries, grouped so that no two groups have a model in common."""
+    groups: list[set[Hashable]] = []
+    for model in entries.values():
+        own = {key_of(model), *(key_of(part) for part in parts(model) if _is_model(part))}
+        groups = [g for g in groups if not g & own] + [own.union(*(g for g in groups if g & own))]
+    return [{name: model for name, model in entries.items() if key_of(model) in group} for group in groups]
 
 
 def _is_model(part: Any) -> bool:
@@ -104,24 +111,21 @@ def _is_model(part: Any) -> bool:
 
 def _work(job: Job, course: Course) -> list[Record]:
     with threadpool_limits(1):
-        return [record for batch in _walk(job, course) for record in batch]
+        return list(_walk(job, course))
 
 
-def _walk(job: Job, course: Course) -> Iterator[list[Record]]:
+def _walk(job: Job, course: Course) -> Iterator[Record]:
     memo, clairvoyant = Memo(), {name for name, model in job.entries.items() if sees_future(model)}
     for origin in job.origins:
         past = course.panel.window(0 if course.window is None else max(origin - course.window, 0), origin)
         known = known_exog(course.exog, past)
         horizons = course.horizons[origin + course.horizons <= len(course.panel)]
-        records = []
-        with sharing(memo):
-            for name, model in job.entries.items():
-                made = attempt(
-                    model, past, horizons, course.exog if name in clairvoyant else known, course.alpha
-                )
-                records.append(Record(name, origin, replace(made, results=None), _weights(made, horizons)))
+        for name, model in job.entries.items():
+            exog = course.exog if name in clairvoyant else known
+            with sharing(memo):
+                made = attempt(model, past, horizons, exog, course.alpha)
+            yield Record(name, origin, replace(made, results=None), _weights(made, horizons))
         memo.next_origin()
-        yield records
 
 
 def _weights(made: Attempt, horizons: Ints) -> list[Any]:
@@ -151,13 +155,13 @@ def _cluster(scheduler: str | None) -> Iterator[None]:
 
 
 @contextmanager
-def _progress_bar(total: int, wanted: bool) -> Iterator[Callable[[int], None]]:
+def _progress_bar(total: int, wanted: bool) -> Iterator[Callable[[], None]]:
     if not (wanted and sys.stderr is not None and sys.stderr.isatty()):
-        yield lambda done: None
+        yield lambda: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("Tournament", total=total)
-        yield lambda done: bar.advance(task, done)
+        yield lambda: bar.advance(task)

@@ -82,6 +82,11 @@ def _all_features(
     )
 
 
+def check_selector(select: Any) -> None:
+    if select is not None and (isinstance(select, type) or not hasattr(select, "get_support")):
+        raise TypeError(f"select must be a scikit-learn selector like RReliefF(), not {select!r}")
+
+
 def _selected(select: Any, whole: Design) -> Bools:
     kept = seeded(select).fit(whole.X.copy(), whole.y.copy()).get_support()
     if not kept.any():

@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from sscurve.core.arrays import Floats, Ints
-from sscurve.core.calendar import Calendar, infer_calendar
+from sscurve.core.arrays import Floats
 from sscurve.core.foreign import check_model
-from sscurve.core.model import FitError, has_converged
+from sscurve.core.model import FitError
 from sscurve.core.panel import Panel
-from sscurve.core.replay import fit_shared, known_exog
+from sscurve.core.replay import known_exog
 from sscurve.core.sharing import shared
+from sscurve.features.releases import Releases, lengthened, own_calendars
 from sscurve.features.table import Table, column_name
-
-_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -60,28 +58,25 @@ class Macro:
         return shared(Macro._published, self, panel, exog)
 
     def _published(self, panel: Panel, exog: Panel | None) -> Table:
-        calendar = panel.calendar
-        now = _period_ends(calendar, calendar.ticks)
         series = self._series(known_exog(exog, panel))
-        return _table(series, [one.latest(now, calendar.stamps, one.delay) for one in series])
+        return _table(series, [one.latest(*one.clock(panel.calendar), one.delay) for one in series])
 
     def _on_target_date(self, panel: Panel, exog: Panel | None, horizon: int) -> Table:
-        calendar = panel.calendar
-        ahead = calendar.ticks[-1] + calendar.stride * np.arange(1, horizon + 1)
-        ends = _period_ends(calendar, np.r_[calendar.ticks, ahead])[horizon:]
-        if self.perfect_foresight:
-            series = self._series(exog)
-            return _table(series, [one.latest(ends, ends, 0) for one in series])
-
-        series, columns = self._series(known_exog(exog, panel)), []
+        series, columns = self._series(exog if self.perfect_foresight else known_exog(exog, panel)), []
+        longer = lengthened(panel.calendar, horizon)
         for one in series:
-            count = one.count_by(_period_ends(calendar, calendar.ticks[-1:]), one.delay)[0]
-            values = one.first(count).latest(ends, ends, 0)
-            values[-1] = one.first(count).projected(self.forecast, ends[-1]) if count else np.nan
-            columns.append(values)
+            times = one.clock(longer)[0]
+            if self.perfect_foresight:
+                columns.append(one.latest(times, times, 0)[horizon:])
+            elif count := one.count_by(times[len(panel) - 1], one.delay):
+                known = Releases(one.panel.window(0, count), one.delay)
+                past = known.latest(times, times, 0)[horizon:-1]
+                columns.append(np.r_[past, known.projected(self.forecast, times[-1])])
+            else:
+                columns.append(np.full(len(panel), np.nan))
         return _table(series, columns)
 
-    def _series(self, exog: Panel | None) -> list["_Series"]:
+    def _series(self, exog: Panel | None) -> list[Releases]:
         if exog is None:
             raise FitError("this model uses macro series, but no exog was given")
         delays = self.delay if isinstance(self.delay, Mapping) else {}
@@ -89,94 +84,17 @@ class Macro:
         if unknown:
             raise FitError(f"exog has no column {unknown[0]!r}")
         usual = 1 if isinstance(self.delay, Mapping) else self.delay
-        own = shared(_own_calendars, exog)
+        own = shared(own_calendars, exog)
         return [
-            _Series(own[name], delays.get(name, usual))
+            Releases(own[name], delays.get(name, usual))
             for name in self.columns or exog.columns
             if name in own
         ]
 
 
-def _table(series: list["_Series"], columns: list[Floats]) -> Table:
+def _table(series: list[Releases], columns: list[Floats]) -> Table:
     names = [column_name(one.panel.columns[0]) for one in series]
     kept = {name: values for name, values in zip(names, columns, strict=True) if not np.isnan(values).all()}
     if not kept:
         raise FitError("no macro figure is published within the dates of the yields")
     return Table(list(kept), np.column_stack(list(kept.values())))
-
-
-def _own_calendars(exog: Panel) -> dict[Hashable, Panel]:
-    """Each series on the calendar of its own observations, since a file may mix frequencies."""
-    calendars: dict[bytes, Calendar] = {}
-    found = {}
-    for position, name in enumerate(exog.columns):
-        seen = ~np.isnan(exog.values[:, position])
-        if seen.sum() < 2:  # one figure does not show how long its period is
-            continue
-        if seen.tobytes() not in calendars:
-            calendars[seen.tobytes()] = infer_calendar(exog.index[seen])
-        calendar = calendars[seen.tobytes()]
-        values = np.full((len(calendar), 1), np.nan)
-        values[calendar.given_rows, 0] = exog.values[seen, position]
-        found[name] = Panel(values, calendar, exog.columns[position : position + 1], is_series=True)
-    return found
-
-
-@dataclass(frozen=True, eq=False)
-class _Series:
-    panel: Panel
-    delay: int
-
-    def first(self, count: int) -> "_Series":
-        return _Series(self.panel.window(0, max(count, 1)), self.delay)
-
-    def count_by(self, times: Ints, delay: int) -> Ints:
-        """How many of its figures are out by each time."""
-        calendar = self.panel.calendar
-        return np.searchsorted(self._release(calendar.ticks, delay), times, "right")
-
-    def latest(self, times: Ints, stamps: Ints, delay: int) -> Floats:
-        """The last figure out by each time and dated no later than each stamp, until the next is due."""
-        calendar = self.panel.calendar
-        count = np.minimum(self.count_by(times, delay), np.searchsorted(calendar.stamps, stamps, "right"))
-        values = np.r_[np.nan, self.panel.values[:, 0]][count]
-        if calendar.regular:
-            due = self._release(calendar.ticks[-1:] + calendar.stride, delay)
-            values[times >= due] = np.nan
-        return values
-
-    def projected(self, model: Any, time: int) -> float:
-        """The model's forecast of the last figure whose period ends by `time`."""
-        calendar = self.panel.calendar
-        last, following = self._release(calendar.ticks[-1] + calendar.stride * np.arange(2), 0)
-        ahead = calendar.stride * np.arange(1, 3 + 2 * max(time - last, 0) // (following - last))
-        steps = np.searchsorted(self._release(calendar.ticks[-1] + ahead, 0), [time], "right")
-        if steps[0] == 0:
-            return self.panel.values[-1, 0]
-        results = fit_shared(model, self.panel)
-        if not has_converged(results):
-            raise FitError(f"the fit that forecasts {self.panel.columns[0]} did not converge")
-        return results.forecast_mean(steps)[0, 0]
-
-    def _release(self, ticks: Ints, delay: int) -> Ints:
-        calendar = self.panel.calendar
-        stride = calendar.stride
-        if calendar.unit == "month" and 12 % stride == 0:
-            # A quarter or a year may be dated by any of its months.
-            ticks = ticks - ticks % stride + stride - 1
-        return _period_ends(calendar, ticks + delay * stride)
-
-
-def _period_ends(calendar: Calendar, ticks: Ints) -> Ints:
-    """The last second of each tick's month, week or day."""
-    if calendar.unit in ("row", "second"):
-        return ticks
-    if calendar.unit == "month":
-        return (ticks + 1).astype("M8[M]").astype("M8[s]").view(np.int64) - 1
-    first_monday = 4
-    days = {
-        "week": first_monday + 7 * ticks + 6,
-        "weekday": first_monday + 7 * (ticks // 5) + ticks % 5,
-        "day": ticks,
-    }[calendar.unit]
-    return (days + 1) * _DAY - 1

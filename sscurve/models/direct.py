@@ -13,7 +13,7 @@ from sscurve.core.forecast import Steps, as_horizons
 from sscurve.core.model import FitError, Model, Results
 from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.core.sharing import sharing
-from sscurve.features.design import Design, design, seeded
+from sscurve.features.design import Design, check_selector, design, seeded
 from sscurve.features.lags import Lags
 
 
@@ -23,7 +23,7 @@ class Direct(Model):
 
     `features` is `Lags()`, `Macro()` or a list of them. `select` is a scikit-learn selector, fitted to each
     regression's training rows. `pool` lists horizons that share one regression, with the horizon as a
-    feature; other horizons are then refused.
+    feature; any other horizon is pooled with them in a regression of its own.
     """
 
     estimator: Any
@@ -44,10 +44,7 @@ class Direct(Model):
             isinstance(f, type) or not hasattr(f, "table") for f in self.feature_sets
         ):
             raise TypeError(f"features must be Lags(), Macro() or a list of them, but got {self.features!r}")
-        if self.select is not None and (
-            isinstance(self.select, type) or not hasattr(self.select, "get_support")
-        ):
-            raise TypeError(f"select must be a scikit-learn selector like RReliefF(), not {self.select!r}")
+        check_selector(self.select)
         if self.target not in ("level", "change"):
             raise ValueError(f"target must be 'level' or 'change', but got {self.target!r}")
         if self.pool is not None:
@@ -107,9 +104,7 @@ class DirectResults(Results):
 
     def regressions(self, horizon: int) -> list[Regression | None]:
         """One per column, or None where the column has no forecast."""
-        group = (horizon,) if self.model.pool is None else tuple(self.model.pool)
-        if horizon not in group:
-            raise FitError(f"horizon {horizon} is not among the pooled horizons {group}")
+        group = tuple(sorted({horizon, *(self.model.pool or ())}))
         if group not in self._regressions:
             self._regressions[group] = self._fit(group)
         return self._regressions[group]

@@ -3,27 +3,66 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Floats, Ints
+from sscurve.core.arrays import Bools, Floats, Ints
 from sscurve.core.model import Model, Results, check_count
 from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.replay import fit_shared
+from sscurve.core.sharing import sharing
+from sscurve.features.design import check_selector, design
+from sscurve.features.macro import Macro
+from sscurve.features.table import Table
 from sscurve.models.autoregression import Autoregression, estimate_ridge_var, estimate_var
 
 
 @dataclass(frozen=True)
 class VAR(Model):
-    """Least squares, with the largest root capped at 0.99. Where the cap binds, the mean is the sample's."""
+    """Least squares, with the largest root capped at 0.99. Where the cap binds, the mean is the sample's.
+
+    With `features=Macro()` the macro series join the system, as published. With `select` too, each column is
+    forecast by a system that has only the series selected for its next value.
+    """
 
     order: int = 1
+    features: Macro | None = None
+    select: Any = None
 
     def __post_init__(self) -> None:
         check_count("order", self.order)
+        check_selector(self.select)
+        if self.features is None:
+            if self.select is not None:
+                raise ValueError("select chooses among macro series, so it needs features=Macro()")
+        elif not isinstance(self.features, Macro):
+            raise TypeError(f"a VAR's features must be Macro(), but got {self.features!r}")
+        elif self.features.forecast is not None or self.features.perfect_foresight:
+            raise ValueError("a VAR forecasts the macro series itself, from their published figures")
 
-    def fit(self, y: Data, exog: Data = None) -> "VARResults":
-        return VARResults(as_panel(y), lambda values: estimate_var(values, self.order))
+    def fit(self, y: Data, exog: Data = None) -> "VARResults | MacroVARResults":
+        panel = as_panel(y)
+        if self.features is None:
+            return VARResults(panel, lambda values: estimate_var(values, self.order))
+        exog = None if exog is None else as_panel(exog)
+        with sharing():
+            table = self.features.published(panel, exog)
+            kept = [
+                np.ones(len(table.names), dtype=bool)
+                if self.select is None or np.isnan(panel.values[:, column]).all()
+                else design((self.features,), self.select, "level", panel, exog, column, (1,)).kept
+                for column in range(len(panel.columns))
+            ]
+            systems = [fit_shared(VAR(self.order), _joined(panel, table, chosen)) for chosen in kept]
+        return MacroVARResults(panel, systems, table.names, kept)
+
+
+def _joined(panel: Panel, table: Table, kept: Bools) -> Panel:
+    columns = pd.Index([*panel.columns, *compress(table.names, kept)])
+    return Panel(np.hstack([panel.values, table.values[:, kept]]), panel.calendar, columns)
 
 
 @dataclass(frozen=True)
@@ -72,3 +111,26 @@ class VARResults(Results):
 
     def forecast_variance(self, horizons: Ints) -> Floats:
         return np.einsum("hii->hi", self.forecast_covariance(horizons))
+
+
+class MacroVARResults(Results):
+    """`systems` holds, for each column, the VAR of all columns and that column's macro series."""
+
+    def __init__(self, panel: Panel, systems: list[Results], names: list[str], kept: list[Bools]) -> None:
+        self.panel, self.systems = panel, systems
+        self._names, self._kept = names, kept
+
+    @property
+    def selected(self) -> pd.DataFrame:
+        """Whether each macro series, by row, is in each column's system."""
+        return pd.DataFrame(np.array(self._kept).T, index=self._names, columns=self.panel.columns)
+
+    def forecast_mean(self, horizons: Ints) -> Floats:
+        return self._own_columns(lambda system: system.forecast_mean(horizons))
+
+    def forecast_variance(self, horizons: Ints) -> Floats:
+        return self._own_columns(lambda system: system.forecast_variance(horizons))
+
+    def _own_columns(self, forecast: Callable[[Results], Floats]) -> Floats:
+        found = {system: forecast(system) for system in set(self.systems)}
+        return np.column_stack([found[system][:, column] for column, system in enumerate(self.systems)])

@@ -1,0 +1,112 @@
+"""When each figure of a macro series comes out."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.calendar import Calendar, infer_calendar
+from sscurve.core.model import FitError, has_converged
+from sscurve.core.panel import Panel
+from sscurve.core.replay import fit_shared
+from sscurve.features.table import shifted
+
+_DAY = 86_400
+_HOLIDAYS = 4  # days for which a daily figure stays the latest, when those after it are blank
+
+
+def own_calendars(exog: Panel) -> dict[Hashable, Panel]:
+    """Each series on the calendar of its own observations, since a file may mix frequencies."""
+    calendars: dict[bytes, Calendar] = {}
+    found = {}
+    for position, name in enumerate(exog.columns):
+        seen = ~np.isnan(exog.values[:, position])
+        if seen.sum() < 2:  # one figure does not show how long its period is
+            continue
+        if seen.tobytes() not in calendars:
+            calendars[seen.tobytes()] = infer_calendar(exog.index[seen])
+        calendar = calendars[seen.tobytes()]
+        values = np.full((len(calendar), 1), np.nan)
+        values[calendar.given_rows, 0] = exog.values[seen, position]
+        found[name] = Panel(values, calendar, exog.columns[position : position + 1], is_series=True)
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Releases:
+    """One series, each figure of which is out `delay` of its periods after the end of its own."""
+
+    panel: Panel
+    delay: int
+
+    def clock(self, rows: Calendar) -> tuple[Ints, Ints]:
+        """The time that each row stands at, and its stamp.
+
+        To a series of months, a monthly row is the end of its month, whichever day stamps it; weeks likewise.
+        """
+        own = self.panel.calendar
+        if not rows.dated or rows.unit == "second":
+            return rows.stamps, rows.stamps
+        if own.unit == rows.unit or own.unit == "month":
+            return _period_ends(rows, rows.ticks), rows.stamps
+        return (rows.stamps // _DAY + 1) * _DAY - 1, rows.stamps
+
+    def count_by(self, time: int, delay: int) -> int:
+        """How many of its figures are out by then."""
+        return int(np.searchsorted(self._release(self.panel.calendar.ticks, delay), time, "right"))
+
+    def latest(self, times: Ints, stamps: Ints, delay: int) -> Floats:
+        """The last figure due by each time and dated no later than each stamp; NaN if it is missing."""
+        calendar, values = self.panel.calendar, self.panel.values[:, 0]
+        if calendar.regular:
+            grace = _HOLIDAYS if calendar.unit in ("weekday", "day") else 0
+            calendar, values = lengthened(calendar, grace + 1), np.r_[values, np.full(grace + 1, np.nan)]
+            for _ in range(grace):
+                values = np.where(np.isnan(values), shifted(values, 1), values)
+        due = np.searchsorted(self._release(calendar.ticks, delay), times, "right")
+        return np.r_[np.nan, values][np.minimum(due, np.searchsorted(calendar.stamps, stamps, "right"))]
+
+    def projected(self, model: Any, time: int) -> float:
+        """The model's forecast of the last figure whose period ends by `time`."""
+        calendar = self.panel.calendar
+        last, following = self._release(calendar.ticks[-1] + calendar.stride * np.arange(2), 0)
+        ahead = calendar.stride * np.arange(1, 3 + 2 * max(time - last, 0) // (following - last))
+        steps = np.searchsorted(self._release(calendar.ticks[-1] + ahead, 0), [time], "right")
+        if steps[0] == 0:
+            return self.panel.values[-1, 0]
+        results = fit_shared(model, self.panel)
+        if not has_converged(results):
+            raise FitError(f"the fit that forecasts {self.panel.columns[0]} did not converge")
+        return results.forecast_mean(steps)[0, 0]
+
+    def _release(self, ticks: Ints, delay: int) -> Ints:
+        calendar = self.panel.calendar
+        stride = calendar.stride
+        if calendar.unit == "month" and 12 % stride == 0:
+            # A quarter or a year may be dated by any of its months.
+            ticks = ticks - ticks % stride + stride - 1
+        return _period_ends(calendar, ticks + delay * stride)
+
+
+def lengthened(calendar: Calendar, rows: int) -> Calendar:
+    steps = np.arange(1, rows + 1)
+    ticks = np.r_[calendar.ticks, calendar.ticks[-1] + calendar.stride * steps]
+    labels = calendar.index.append(calendar.future(steps))
+    return replace(calendar, ticks=ticks, given=labels, given_rows=np.arange(len(ticks)))
+
+
+def _period_ends(calendar: Calendar, ticks: Ints) -> Ints:
+    """The last second of each tick's month, week or day."""
+    if calendar.unit in ("row", "second"):
+        return ticks
+    if calendar.unit == "month":
+        return (ticks + 1).astype("M8[M]").astype("M8[s]").view(np.int64) - 1
+    first_monday = 4
+    days = {
+        "week": first_monday + 7 * ticks + 6,
+        "weekday": first_monday + 7 * (ticks // 5) + ticks % 5,
+        "day": ticks,
+    }[calendar.unit]
+    return (days + 1) * _DAY - 1

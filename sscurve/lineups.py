@@ -1,0 +1,106 @@
+"""Named sets of models for `tournament`. Each call gives a new dict, to add to or take from."""
+
+from typing import Any
+
+from sscurve.features.macro import Macro
+from sscurve.models.ar1 import AR1
+from sscurve.models.combination import Combination, MinVariance
+from sscurve.models.direct import Direct
+from sscurve.models.dns import DNS
+from sscurve.models.huber_ar1 import HuberAR1
+from sscurve.models.random_walk import RandomWalk
+from sscurve.models.theta import Theta
+from sscurve.models.var import BVAR, VAR
+
+
+def quick(decay: float | None = None) -> dict[str, Any]:
+    """The state-space models and the two-step baselines. By default each fit estimates its decay."""
+    return {
+        "Random walk": RandomWalk(),
+        "AR(1)": AR1(),
+        "DNS-RW": DNS(decay, RandomWalk()),
+        "DNS-AR(1)": DNS(decay, AR1()),
+        "DNS-VAR": DNS(decay, VAR()),
+    }
+
+
+def direct_vs_factor(decay: float | None = 0.25) -> dict[str, Any]:
+    """The South African study, at its settings. What it calls AFNS is "+ bias" here."""
+    from lightgbm import LGBMRegressor
+    from sklearn.linear_model import ElasticNet, Lasso, Ridge
+
+    def learners(lasso_penalty: float) -> dict[str, Any]:
+        return {
+            "Ridge": Ridge(alpha=5),
+            "Lasso": Lasso(alpha=lasso_penalty, max_iter=100_000, precompute=True),
+            "Elastic Net": ElasticNet(alpha=1, l1_ratio=0.5, max_iter=100_000),
+            "LightGBM": LGBMRegressor(
+                n_estimators=200, max_depth=4, num_leaves=15, importance_type="gain", n_jobs=1, verbose=-1
+            ),
+        }
+
+    walk, reverting, learned = RandomWalk(), AR1(), MinVariance(initial=96)
+    dynamics = {"RW": walk, "AR(1)": reverting, "VAR": VAR(), "BVAR": BVAR(alpha=5)} | {
+        name: Direct(learner, target="change") for name, learner in learners(0.02).items()
+    }
+    wider_net = {
+        "learned blend": Combination([walk, reverting], learned),
+        "equal blend": Combination([walk, reverting]),
+        "Huber": HuberAR1(),
+        "Theta": Theta(),
+        "pooled Ridge": Direct(Ridge(alpha=5), target="change", pool=(1, 3, 6, 12, 24, 60)),
+    }
+    parents = [DNS(decay, walk, "bias"), reverting]
+    return {
+        "Random walk": walk,
+        "AR(1)": reverting,
+        **{name: Direct(learner) for name, learner in learners(0.05).items()},
+        "Neural network": Direct(_small_network(penalty=5.0)),
+        **{f"DNS-{name}": DNS(decay, model) for name, model in dynamics.items()},
+        **{f"DNS-{name} + bias": DNS(decay, model, "bias") for name, model in dynamics.items()},
+        "DNS-RW + convexity": DNS(decay, walk, "convexity"),
+        "Equal combination": Combination(parents),
+        "Minimum-variance combination": Combination(parents, learned),
+        **{f"DNS-{name}": DNS(decay, model) for name, model in wider_net.items()},
+    }
+
+
+def macro_ml(macro: Macro | None = None) -> dict[str, Any]:
+    """The US study's 15 variants, which need `exog`. The study states no settings, so these are usual ones.
+
+    The learners see the macro series alone, as `macro` times them: by default a period late.
+    """
+    from sklearn.compose import TransformedTargetRegressor
+    from sklearn.ensemble import AdaBoostRegressor, RandomForestRegressor
+    from sklearn.linear_model import LinearRegression
+    from sklearn.neighbors import KNeighborsRegressor
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.svm import SVR
+
+    from sscurve.features.relief import RReliefF
+
+    def on_standard_target(learner: Any) -> Any:
+        return TransformedTargetRegressor(learner, transformer=StandardScaler(), check_inverse=False)
+
+    macro = macro or Macro()
+    learners = {
+        "SVM": on_standard_target(SVR()),
+        "Random forest": RandomForestRegressor(n_estimators=50),
+        "kNN": KNeighborsRegressor(),
+        "Neural network": on_standard_target(_small_network(penalty=1.0)),
+        "AdaBoost": AdaBoostRegressor(),
+        "Linear regression": LinearRegression(),
+    }
+    models: dict[str, Any] = {}
+    for suffix, select in (("", None), (", top 5", RReliefF(keep=5))):
+        models |= {name + suffix: Direct(learner, macro, select) for name, learner in learners.items()}
+        models["VAR" + suffix] = VAR(features=Macro(macro.delay, macro.columns), select=select)
+    return models
+
+
+def _small_network(penalty: float) -> Any:
+    from sklearn.neural_network import MLPRegressor
+
+    return MLPRegressor(
+        hidden_layer_sizes=(8,), activation="tanh", solver="lbfgs", alpha=penalty, tol=1e-2, max_iter=5000
+    )

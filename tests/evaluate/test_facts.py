@@ -1,0 +1,35 @@
+import numpy as np
+import pandas as pd
+import pytest
+from arch.unitroot import ADF
+from statsmodels.stats.stattools import jarque_bera
+
+import sscurve as ss
+from tests.panels import curve
+from tests.reference import reference_yields
+
+
+def test_the_south_african_facts():
+    facts = ss.describe(reference_yields("za_sarb_monthly"))
+    assert facts["adf_level"].round(2).tolist() == [-2.57, -2.15, -2.17, -2.16]
+    assert facts["adf_change"].round(2).tolist() == [-13.34, -12.47, -13.21, -9.59]
+    assert facts["phi"].round(4).tolist() == [0.9801, 0.9788, 0.9789, 0.9805]
+
+
+@pytest.mark.parametrize("scale", [1e-7, 1, 1e7])
+def test_facts_equal_other_libraries_at_any_scale(scale):
+    series = curve()[3.0]
+    facts = ss.describe(series * scale).iloc[0]
+    moments = ["jarque_bera", "jarque_bera_pvalue", "skew", "kurtosis"]
+    np.testing.assert_allclose(facts[moments], jarque_bera(series.diff().dropna()))
+    assert facts["adf_level"] == pytest.approx(ADF(series).stat)
+    assert facts["phi"] == pytest.approx(np.polyfit(series[:-1], series[1:], 1)[0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_what_a_column_cannot_show_is_blank():
+    y = pd.DataFrame(
+        {"peg": 0.25, "line": np.arange(50) / 10, "short": pd.Series([1.0, 2]), "none": np.nan}, range(50)
+    )
+    facts = ss.describe(y)
+    assert facts["n"].tolist() == [50, 50, 2, 0] and facts["adf_level"].isna().all()
