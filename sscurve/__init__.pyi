@@ -10,6 +10,7 @@ from .features.lags import Lags as Lags
 from .features.macro import Macro as Macro
 from .features.relief import RReliefF as RReliefF
 from .models.ar1 import AR1 as AR1
+from .models.auto_curve import AutoCurve as AutoCurve
 from .models.combination import Combination as Combination
 from .models.combination import MinVariance as MinVariance
 from .models.convexity import convexity_check as convexity_check
@@ -17,6 +18,10 @@ from .models.direct import Direct as Direct
 from .models.dns import DNS as DNS
 from .models.huber_ar1 import HuberAR1 as HuberAR1
 from .models.random_walk import RandomWalk as RandomWalk
+from .models.rules import ForwardDrift as ForwardDrift
+from .models.rules import LastChange as LastChange
+from .models.rules import MeanReversion as MeanReversion
+from .models.rules import Momentum as Momentum
 from .models.theta import Theta as Theta
 from .models.var import BVAR as BVAR
 from .models.var import VAR as VAR

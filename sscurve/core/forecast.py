@@ -1,6 +1,6 @@
 """Horizons, and forecasts with their intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -74,3 +74,14 @@ class Forecast:
 
     def _label(self, values: Floats) -> Labelled:
         return self.panel.label(values, self.panel.calendar.future(self.horizons))
+
+
+@dataclass(frozen=True, eq=False)
+class CalibratedForecast(Forecast):
+    """A forecast whose intervals come from `interval(alpha)`, with no Gaussian law behind them."""
+
+    interval: Callable[[float], tuple[Floats, Floats]]
+
+    def bounds(self, alpha: float) -> tuple[Floats, Floats]:
+        check_alpha(alpha)
+        return self.interval(alpha)

@@ -23,6 +23,11 @@ def latest_rows(values: Floats) -> Ints:
     return np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))[:, None]), axis=0)
 
 
+def carried_forward(values: Floats) -> Floats:
+    """Each column's latest observation as of each row."""
+    return np.take_along_axis(values, latest_rows(values), 0) if np.isnan(values).any() else values
+
+
 def changes_per_step(values: Floats, times: Floats) -> Floats:
     """Each observation less the one before it, over the root of the time between them."""
     before = latest_rows(values)[:-1]

@@ -145,12 +145,15 @@ def replay(
     """The model's forecasts from the panel's first n rows, for each n of `origins` in rising order.
 
     Count origins from the start, as in `range(36, len(panel), step)`. A later call on a longer panel then
-    finds the earlier origins done, and fits the new ones alone.
+    finds the earlier origins done, and fits the new ones alone. A model with a closed form can give all its
+    origins at once, through a method `past_forecasts(panel, origins, horizons)`.
     """
     origins = np.asarray(origins, dtype=np.int64)
     exog = None if exog is None else as_panel(exog)
     found = np.empty((3, len(origins), len(horizons), len(panel.columns)))
-    if len(origins):
+    if len(origins) and alpha is None and hasattr(model, "past_forecasts"):
+        found[0], found[1:] = model.past_forecasts(panel, origins, horizons), np.nan
+    elif len(origins):
         with sharing():
             track = shared(_Track, model, panel.window(0, int(origins[0])), alpha)
             found = track.forecasts(panel, exog, origins, horizons)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.gaps import changes_per_step, column_means, last_observed
+from sscurve.core.gaps import carried_forward, changes_per_step, column_means, last_observed
 from sscurve.core.model import Model, Results
 from sscurve.core.panel import Data, Panel, as_panel
 
@@ -17,6 +17,9 @@ class RandomWalk(Model):
 
     def fit(self, y: Data, exog: Data = None) -> "RandomWalkResults":
         return RandomWalkResults(as_panel(y))
+
+    def past_forecasts(self, panel: Panel, origins: Ints, horizons: Ints) -> Floats:
+        return np.repeat(carried_forward(panel.values)[origins - 1, None], len(horizons), axis=1)
 
 
 class RandomWalkResults(Results):

@@ -1,0 +1,75 @@
+"""AutoCurve's scores and coverage in the default tournament, by panel.
+
+Run `python -m benchmarks.autocurve_scores` with SSCURVE_REFERENCE_DATA naming the folder of panels.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+import sscurve as ss
+
+PANELS = {
+    "South Africa": "za_sarb_monthly",
+    "United States": "us_cmt_monthly",
+    "euro area": "ea_ecb_aaa_monthly",
+    "Japan": "jp_mof_monthly",
+    "Australia (kept aside)": "au_rba_monthly",
+    "Norway (kept aside)": "no_norges_bank_monthly",
+}
+
+
+def read_panels(folder: Path) -> dict[str, pd.DataFrame]:
+    return {name: ss.read_yields(folder / f"{file}.csv") for name, file in PANELS.items()}
+
+
+def cells(model: object, panels: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The model's scores by panel and cell, with its interval score over the Gaussian random walk's."""
+    tables = {}
+    for name, y in panels.items():
+        race = ss.tournament({"model": model, "walk": ss.RandomWalk()}, y, n_jobs=1, progress=False)
+        scores = race.scores.set_index(["model", "maturity", "horizon"])
+        tables[name] = scores.loc["model"].assign(walk_score=scores.loc["walk", "interval_score"])
+    return pd.concat(tables, names=["panel"]).dropna(subset="relative_rmse")
+
+
+def pooled(scores: pd.DataFrame) -> pd.Series:
+    """Coverage and relative interval score, with every forecast counting once."""
+    totals = scores[["coverage", "interval_score", "walk_score"]].mul(scores["n"], axis=0).sum()
+    return pd.Series(
+        {
+            "coverage": totals["coverage"] / scores["n"].sum(),
+            "interval score": totals["interval_score"] / totals["walk_score"],
+        }
+    )
+
+
+def print_table(title: str, table: pd.DataFrame) -> None:
+    print(f"| {title} | " + " | ".join(map(str, table.columns)) + " |")
+    print("|---" + "|---:" * len(table.columns) + "|")
+    for name, row in table.iterrows():
+        print(f"| {name} | " + " | ".join(f"{value:.3f}" for value in row) + " |")
+    print()
+
+
+def main() -> None:
+    folder = os.environ.get("SSCURVE_REFERENCE_DATA") or sys.exit(__doc__)
+    panels = read_panels(Path(folder)) | {"US zero-coupon, 1946 to 1991": ss.datasets.us_zero_coupon()}
+    scores = cells(ss.AutoCurve(), panels)
+    rmse = scores["relative_rmse"]
+    table = rmse.groupby(["panel", "horizon"]).mean().unstack().assign(all=rmse.groupby("panel").mean())
+    print_table("relative RMSE", table.loc[list(panels)])
+
+    scores = scores.loc[list(PANELS)]
+    by_panel = scores.groupby(["panel", "horizon"]).apply(pooled)
+    together = scores.groupby("horizon").apply(pooled)
+    for measure in together:
+        table = by_panel[measure].unstack().loc[list(PANELS)]
+        table.loc["pooled"] = together[measure]
+        print_table(measure, table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""Rules of thumb that move today's observed curve. They estimate nothing, and count time in years."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.gaps import carried_forward
+from sscurve.core.model import Model, Results
+from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.running import running_mean, running_variance
+from sscurve.curve.forwards import across_maturities, forward_drift
+
+MEMORY = 3.0  # the half-life, in years, of whatever counts as usual
+
+
+class Rule(Model):
+    """The latest observation plus a change that has a closed form, so a replay gets all origins at once."""
+
+    @abstractmethod
+    def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
+        """From each of these rows, using no later one, as rows × horizons × columns."""
+
+    def past_forecasts(self, panel: Panel, origins: Ints, horizons: Ints) -> Floats:
+        changes = self.changes(panel, origins - 1, horizons.astype(np.float64) * panel.calendar.step)
+        return carried_forward(panel.values)[origins - 1, None] + changes
+
+    def fit(self, y: Data, exog: Data = None) -> "RuleResults":
+        return RuleResults(self, as_panel(y))
+
+
+class RuleResults(Results):
+    def __init__(self, model: Rule, panel: Panel) -> None:
+        self.model, self.panel = model, panel
+        self.forecast_mean(np.array([1]))  # data without dates or maturities is an error of the fit
+
+    def forecast_mean(self, horizons: Ints) -> Floats:
+        return self.model.past_forecasts(self.panel, np.array([len(self.panel)]), horizons)[0]
+
+
+def _check_years(**spans: float) -> None:
+    for name, value in spans.items():
+        if not 0 < value < math.inf:
+            raise ValueError(f"{name} must be a positive number of years, but got {value!r}")
+
+
+@dataclass(frozen=True)
+class ForwardDrift(Rule):
+    """Yields move to their forward rates, less a risk premium.
+
+    The premium is `sharpe` times the yield's volatility for each year ahead, so zero gives the expectations
+    hypothesis. With None it is the usual gap between forward rate and yield. A yield that has never moved
+    stays where it is.
+    """
+
+    sharpe: float | None = 0.4
+    half_life: float = MEMORY
+
+    def __post_init__(self) -> None:
+        _check_years(half_life=self.half_life)
+        if self.sharpe is not None and not math.isfinite(self.sharpe):
+            raise ValueError(f"sharpe must be a finite number or None, but got {self.sharpe!r}")
+
+    def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
+        maturities = panel.maturities
+        curves = across_maturities(panel.values, maturities)
+        variance = across_maturities(running_variance(panel, self.half_life)[rows], maturities)[:, None]
+        today = carried_forward(curves)[rows]
+        if self.sharpe is None:
+            drift = forward_drift(
+                today - running_mean(panel, curves, self.half_life)[rows], maturities, years
+            )
+        else:
+            premium = self.sharpe * np.sqrt(variance / panel.calendar.step) * years[:, None]
+            drift = forward_drift(today, maturities, years) - premium
+        # One maturity shows no forward rates, and so no premium to take out of them.
+        has_slope = (~np.isnan(carried_forward(panel.values)[rows])).sum(axis=1) > 1
+        return np.where((variance > 0) & has_slope[:, None, None], drift, 0.0)
+
+
+@dataclass(frozen=True)
+class MeanReversion(Rule):
+    """Each column closes half the gap to its running mean every `half_life`, which is that mean's too."""
+
+    half_life: float = MEMORY
+
+    def __post_init__(self) -> None:
+        _check_years(half_life=self.half_life)
+
+    def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
+        gap = (running_mean(panel, panel.values, self.half_life) - carried_forward(panel.values))[rows]
+        return gap[:, None] * (1 - 0.5 ** (years / self.half_life))[:, None]
+
+
+@dataclass(frozen=True)
+class Momentum(Rule):
+    """A policy cycle runs on and then unwinds: the change is v h exp(−h/peak) exp(−τ/reach).
+
+    v is the yield's running mean change per year. Long yields look through the cycle, so they move less.
+    """
+
+    half_life: float = 0.25
+    peak: float = 1.0
+    reach: float = 3.0
+
+    def __post_init__(self) -> None:
+        _check_years(half_life=self.half_life, peak=self.peak, reach=self.reach)
+
+    def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
+        speed = _last_changes(panel)
+        speed[1:] /= np.diff(panel.calendar.times)[:, None] * panel.calendar.step
+        speed = np.nan_to_num(running_mean(panel, speed, self.half_life)[rows])
+        return speed[:, None] * np.outer(
+            years * np.exp(-years / self.peak), np.exp(-panel.maturities / self.reach)
+        )
+
+
+@dataclass(frozen=True)
+class LastChange(Rule):
+    """The last step's change happens once more. A share of this suits data averaged over each period."""
+
+    def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
+        return np.repeat(np.nan_to_num(_last_changes(panel)[rows, None]), len(years), axis=1)
+
+
+def _last_changes(panel: Panel) -> Floats:
+    return np.diff(panel.values, axis=0, prepend=np.nan)
