@@ -31,7 +31,7 @@ _UNIT = _spelled(*PER_YEAR)
 TERM = (
     rf"(?:(?P<low>{_NUMBER})(?:[ -]?(?P<low_unit>{_UNIT}))? ?(?:-|~|to|bis|à|a) ?)?"
     rf"(?P<number>{_NUMBER})[ _-]{{0,2}}(?P<unit>{_UNIT})"
-    rf"(?:(?: and |[ _-])?(?P<months>\d{{1,2}})[ -]?(?:{_spelled('months')}))?"
+    rf"(?:(?: and |[ -])?(?P<months>\d{{1,2}})[ -]?(?:{_spelled('months')}))?"
 )
 _LABEL = re.compile(rf"{TERM}\.?")
 _YEARS = re.compile(rf"(?:({_NUMBER}) ?- ?)?(-?(?:{_NUMBER})(?:e[+-]?\d{{1,3}})?)")

@@ -120,7 +120,7 @@ class Body:
         for header in map(sheet.row, range(self.layout.start)):
             if cells == [header[column] for column in self.columns if column < sheet.width]:
                 return
-        if has_numbers and (inside or resembles_date(date)):
+        if has_numbers and (inside or not date or resembles_date(date)):
             raise ValueError(
                 f"{self.where(position)} has numbers, but {date[:40]!r} is not a date; correct or remove it, "
                 'or give the dates\' spelling, as in date_format="%d%m%Y"'

@@ -17,6 +17,7 @@ MARKERS = frozenset(_MARKERS.split("|"))
 _FOOTNOTE = r"(?: ?%)?(?: ?\*{1,3}| ?[(\[][a-z][)\]]| [bepr])?"
 _NUMBER = {
     mark: re.compile(
+        r"[$€£¥]?"
         rf"([+-]?(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+(?:[{mark}]\d*)?|\d+(?:[{mark}]\d*)?|[{mark}]\d+)"
         rf"(?:e[+-]?\d+)?){_FOOTNOTE}"
     )

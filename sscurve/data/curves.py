@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import combinations
+from itertools import pairwise
 
 from sscurve.core.maturity import as_maturities, normalise
 from sscurve.data.cells import as_text
@@ -44,15 +44,17 @@ def preference(texts: Sequence[str]) -> tuple[bool, bool, int]:
 
 def matches(curve: str, texts: Sequence[str]) -> bool:
     """Whether the texts are of this kind of curve, or have all of its words."""
-    present = {*" ".join(_words(texts)).split(), *kinds_of(texts)}
-    return set(" ".join(_words([curve])).split()) <= present
+    present = f" {' / '.join([*_words(texts), *kinds_of(texts)])} "
+    return all(f" {word} " in present for word in _words(curve.split()))
 
 
 def choose_curve(
     table: Table, context: Sequence[str], columns: Columns | None, curve: str | None, unit: str | None
 ) -> dict[Series, float]:
     """The series of one curve, with their maturities. `context` is what the sheet calls itself."""
-    series = [one for one in table.series if table.numeric_share(one) > 0]
+    series = [one for one in table.series if table.holds_numbers(one)]
+    if not series:
+        raise NoTableError("found dates, but no numbers beside them")
     if curve is not None:
         own = [one for one in series if matches(curve, one.labels)]
         series = own or [one for one in series if matches(curve, [*one.labels, *context])]
@@ -94,7 +96,7 @@ def _terms(table: Table, series: Sequence[Series], unit: str | None) -> dict[Ser
             f'columns={{"{unsettled[0]}": "3M"}}'
         )
     if not terms:
-        example = series[0].name if series else "A"
+        example = series[0].name
         hint = "" if example.isascii() else '; if they are garbled, give the like of encoding="cp1251"'
         raise NoTableError(
             f'found no maturities in {_listed(series)}; name them, as in columns={{"{example}": "3M"}}{hint}'
@@ -119,8 +121,8 @@ def _one_curve(table: Table, terms: dict[Series, Term]) -> dict[Series, float]:
         twin = chosen.setdefault(term.years, one)
         if twin is not one and not table.frame([one], [0]).equals(table.frame([twin], [0])):
             raise _two_curves(twin, one)
-    for first, second in combinations(curves, 2):
-        if min(first) < max(second) and min(second) < max(first) and first != second:
+    for first, second in pairwise(sorted(curves, key=min)):
+        if min(second) < max(first) and first != second:
             raise _two_curves(
                 *(next(s for s in terms if families[terms[s].family] is f) for f in (first, second))
             )

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sscurve.core.maturity import PER_YEAR, TERM, UNIT_OF_WORD, normalise, term_in_years
-from sscurve.data.table import MATURITY_NAME, Series, Table
+from sscurve.data.cells import is_number
+from sscurve.data.table import MATURITY_NAME, Series, Table, is_key_name
 
 _LONGEST = 150  # years
 
@@ -18,7 +19,10 @@ _IN_TITLE = re.compile(rf"(?<!\d)(?<!\d[.,/_p]){TERM}(?![a-zà-ÿа-я\d])")
 _IN_CODE = re.compile(r"([a-z]{2,})(\d{1,3})([ym])[a-z]{1,6}")
 _UNIT_FIRST = re.compile(r"(?<![a-z])(years?|yr|months?|mth|weeks?)[ _-]?(\d{1,3}(?:\.\d+)?)(?![\w.])")
 _OPEN_ENDED = re.compile(r"\b(over|above|more|longer|under|up to|less|below|über|plus)\b|[<>≥≤]|(?<!aa)\+")
-_ONE_NUMBER = re.compile(r"(\D*?)(\d{1,6}(?:[.,]\d+)?|\.\d+)(\D*)")
+_ONE_NUMBER = re.compile(r"(\D*?)(\d{1,6}(?:[.,]\d+)?(?:e[+-]?\d\d?$)?|\.\d+)(\D*)")
+
+# Numbers by series, for each label without its number and the unit that a heading gives it.
+_Numbered = dict[tuple[str, str | None], dict[Series, float]]
 
 
 class Term(NamedTuple):
@@ -29,6 +33,14 @@ class Term(NamedTuple):
 class Maturities(NamedTuple):
     terms: dict[Series, Term]
     unsettled: list[str]  # labels whose number may count months or years
+
+
+class _RowReading(NamedTuple):
+    """The terms that one row of labels spells out, those inferred from it, and the labels left in doubt."""
+
+    spelled: dict[Series, Term]
+    inferred: dict[Series, Term]
+    unsettled: list[str]
 
 
 def find_term(label: str) -> Term | None:
@@ -60,29 +72,42 @@ def _is_spread(text: str) -> bool:
 
 
 def _family(rest: str) -> str:
-    return " ".join(re.findall(r"[^\W\d_]+", rest))
+    return " ".join(re.findall(r"[^\W\d_]+", re.sub("residual|maturity|benchmark", " ", rest)))
 
 
 def find_maturities(table: Table, series: Sequence[Series], unit: str | None) -> Maturities:
     """Read each row of labels, and trust the one that says most; other rows fill in what it leaves."""
     stated = unit or next(filter(None, map(_stated_unit, table.header.notes)), None)
-    readings = [_read_row(series, place, caption, stated) for place, caption in enumerate(table.captions)]
-    readings.sort(key=lambda reading: (bool(reading[0]), len(reading[0]) + len(reading[1])), reverse=True)
+    readings = [
+        _read_row(series, place, caption, stated)
+        for place, caption in enumerate(table.captions)
+        if not _lists_other_numbers(table, series, place)
+    ]
+    readings.sort(key=_merit, reverse=True)
     if not readings:
         return Maturities({}, [])
-    terms = {**readings[0][1], **readings[0][0]}
+    terms = {**readings[0].inferred, **readings[0].spelled}
     for spelled, _, _ in readings[1:]:
         terms = spelled | terms
-    unsettled = [] if terms else max((reading[2] for reading in readings), key=len)
+    unsettled = [] if terms else max((reading.unsettled for reading in readings), key=len)
     return Maturities({one: terms[one] for one in series if one in terms}, unsettled)
 
 
-def _read_row(
-    series: Sequence[Series], place: int, caption: str, stated: str | None
-) -> tuple[dict[Series, Term], dict[Series, Term], list[str]]:
-    """The terms that one row of labels spells out, those inferred from it, and the labels left in doubt."""
+def _merit(reading: _RowReading) -> tuple[bool, int, int]:
+    terms = [*reading.spelled.values(), *reading.inferred.values()]
+    return bool(reading.spelled), len(terms), -len({term.family for term in terms})
+
+
+def _lists_other_numbers(table: Table, series: Sequence[Series], place: int) -> bool:
+    """Whether a long table's key, such as an ID, is made of numbers that it does not call maturities."""
+    if place < len(table.header.captions) or is_key_name(normalise(table.captions[place])):
+        return False
+    return all(is_number(one.labels[place]) for one in series)
+
+
+def _read_row(series: Sequence[Series], place: int, caption: str, stated: str | None) -> _RowReading:
     spelled: dict[Series, Term] = {}
-    numbered: dict[tuple[str, str | None], dict[Series, float]] = defaultdict(dict)
+    numbered: _Numbered = defaultdict(dict)
     caption_unit = _stated_unit(caption)
     for one in series:
         label = normalise(one.labels[place])
@@ -97,7 +122,11 @@ def _read_row(
             numbered[stem, heading or caption_unit][one] = float(parts[2].replace(",", "."))
         elif caption_unit and (term := find_term(f"{label} {caption_unit}")):
             spelled[one] = term
+    return _infer(spelled, numbered, place, stated)
 
+
+def _infer(spelled: dict[Series, Term], numbered: _Numbered, place: int, stated: str | None) -> _RowReading:
+    """Give a unit to each family of numbers that lacks one."""
     inferred: dict[Series, Term] = {}
     unsettled: list[str] = []
     stems = {stem for stem, _ in numbered}
@@ -114,8 +143,8 @@ def _read_row(
             per_year = PER_YEAR[heading]
         elif kin and stem and max(kin) <= 1:
             per_year = 1
-        elif stem and len(distinct) == 1 and (spelled or len(numbered) > 1):
-            continue
+        elif stem and (len(distinct) == 1 or "#" in stem) and (spelled or len(numbered) > 1):
+            continue  # M2 or T10YIE, beside better labels
         elif unit := stated or _likely_unit(distinct):
             per_year = PER_YEAR[unit]
         else:
@@ -125,8 +154,8 @@ def _read_row(
             inferred |= {one: Term(number / per_year, family) for one, number in numbers.items()}
     # Plain numbers are meant as maturities, so they cannot be left out while other columns are kept.
     if any(not _family(label) for label in unsettled):
-        return {}, {}, unsettled
-    return spelled, inferred, unsettled
+        return _RowReading({}, {}, unsettled)
+    return _RowReading(spelled, inferred, unsettled)
 
 
 def _twin(stem: str, stems: set[str]) -> tuple[str, float] | None:

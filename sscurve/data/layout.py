@@ -51,7 +51,7 @@ def find_layout(sheet: Sheet, date_column: str | None, date_format: str | None) 
         candidates = [column for column in dated if normalise(date_column) in names[column]]
     if not candidates:
         raise NoTableError(
-            f"found no column of dates{f' named {date_column!r}' if date_column else ''}; "
+            f"found no rows of dates{f' under {date_column!r}' if date_column else ''}; "
             'if the dates have an unusual spelling, give it, as in date_format="%d%m%Y"'
         )
     column = candidates[0]
@@ -68,24 +68,26 @@ def titles(sheet: Sheet) -> list[str]:
 
 def resembles_date(text: str) -> bool:
     """Whether text that is no date was probably meant as one."""
-    return bool(re.fullmatch(r"\W*\d{1,8}(\W{0,2}\w{1,9}){0,5}\W*|\w{3,9}\W{1,2}\d[\d\W]{3,}", text))
+    return len(text) < 30 and bool(
+        re.fullmatch(r"\W*\d{1,8}(\W{0,2}\w{1,9}){0,5}\W*|\w{3,9}\W{1,2}\d[\d\W]{3,}", text)
+    )
 
 
 def _scan(sheet: Sheet, date_format: str | None) -> tuple[list[list[str]], dict[int, list[int]]]:
     """The first rows as text, and for each column the rows at which it has a date."""
     rows, dated = [], defaultdict(list)
     in_data = 0
+    columns = [c for c in range(sheet.width) if c < _COLUMNS_TO_SEE or c >= sheet.width - 3]
     for number in range(sheet.height):
         rows.append(row := sheet.row(number))
-        cells = row[:_COLUMNS_TO_SEE]
         found = [
             column
-            for column, cell in enumerate(cells)
-            if (fits_format(cell, date_format) if date_format else read_date(cell))
+            for column in columns
+            if (fits_format(row[column], date_format) if date_format else read_date(row[column]))
         ]
         for column in found:
             dated[column].append(number)
-        in_data += bool(found) and any(is_number(cell) for cell in row[found[0] + 1 :])
+        in_data += bool(found) and any(is_number(cell) for cell in row if cell != row[found[0]])
         if in_data == _ROWS_TO_SEE:
             break
     return rows, dict(dated)

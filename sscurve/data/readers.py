@@ -92,7 +92,7 @@ def read_yields(
         y = settle_zeros(y, zeros, yields=True).set_axis(
             pd.Index(list(chosen.values()), name="maturity"), axis=1
         )
-        others = [one for one in table.series if one not in chosen and table.numeric_share(one) >= 0]
+        others = [one for one in table.series if one not in chosen and not table.is_blank(one)]
         return _Part(sheet.name, y, [one.name for one in others] if columns is None else [])
 
     def rank(sheet: Sheet) -> tuple[object, ...]:
@@ -130,8 +130,10 @@ def read_macro(
 
     def read(sheet: Sheet) -> _Part:
         table = Table(sheet, spelling, small_numbers=False)
-        chosen = [one for one in table.series if table.numeric_share(one) >= 0.5]
-        others = [one.name for one in table.series if table.numeric_share(one) < 0.5]
+        chosen = [one for one in table.series if table.holds_numbers(one, 0.4)]
+        others = [
+            one.name for one in table.series if not (table.is_blank(one) or table.holds_numbers(one, 0.4))
+        ]
         if columns is not None:
             chosen, others = [find_series(table.series, name) for name in columns], []
         if not chosen:

@@ -13,20 +13,20 @@ from functools import cached_property
 from itertools import islice, zip_longest
 from typing import Any
 
-import charset_normalizer
+import chardet
 import pandas as pd
 import python_calamine
 
 from sscurve.data.cells import MARKERS, as_text, is_number
 from sscurve.data.dates import read_date
-from sscurve.data.source import Source, check_size, load
+from sscurve.data.source import MAX_BYTES, Source, check_size, load
 
 MAX_TEXT_CELLS = 50_000_000
 MAX_SHEET_CELLS = 10_000_000
 MAX_COLUMNS = 100_000
 
 _HEAD_ROWS = 500
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp932"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932"]
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -116,15 +116,16 @@ def open_sheets(source: Source, sheet: str | None, encoding: str | None) -> list
 
 
 def _decode(content: bytes, encoding: str | None) -> str:
-    text = charset_normalizer.from_bytes(
-        content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
-    if text is None:
-        raise ValueError(
-            f"the file is not a workbook or text in {encoding or 'a usual encoding'}; "
-            'if it is text, name its encoding, as in encoding="cp1251"'
+    try:
+        return content.decode(
+            encoding
+            or str(chardet.detect(content, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)["encoding"])
         )
-    return str(text)
+    except (UnicodeError, LookupError):
+        raise ValueError(
+            f"the file is not a workbook, or text in {encoding or 'a usual encoding'}; "
+            'if it is text, name its encoding, as in encoding="cp1251"'
+        ) from None
 
 
 def _text_sheet(text: str) -> Sheet:
@@ -133,7 +134,7 @@ def _text_sheet(text: str) -> Sheet:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not content or content.isspace():
         raise ValueError("the file is empty")
-    if re.match(rb'\s*(<[?!a-zA-Z]|\{\s*"|\[\s*[{\[]|%PDF)', content):
+    if re.match(rb'\s*(<([?!]|html|head|body|table|div|\w+[: ])|\{\s*"|\[\s*[{\[]|%PDF)', content, re.I):
         raise ValueError("the file is a web page, XML, JSON or PDF; download the table as CSV or Excel")
     lines = content[: 2**20].decode(errors="ignore").split("\n", _HEAD_ROWS)[:_HEAD_ROWS]
     sample = [line[:400] for line in lines[:: 1 + len(lines) // 40]]
@@ -141,6 +142,12 @@ def _text_sheet(text: str) -> Sheet:
     delimiter = max(scores, key=scores.__getitem__)
     if not scores[delimiter] and _data_cells(sample, " "):
         return _aligned_sheet(content)
+    *_, before, last = [b"", *content[-(2**16) :].rsplit(b"\n", 2)]
+    fields = last.decode(errors="ignore").split(delimiter)
+    if 1 < len(fields) <= before.count(delimiter.encode()) and read_date(fields[0]) and is_number(fields[1]):
+        raise ValueError(
+            "the last line stops short, so the file seems cut off; download it again, or end the line"
+        )
     return TextSheet(content, delimiter)
 
 

@@ -17,13 +17,13 @@ from sscurve.data.layout import find_layout
 from sscurve.data.sheets import MAX_COLUMNS, MAX_TEXT_CELLS, Sheet
 
 MATURITY_NAME = re.compile(
-    r"maturit|tenor|\bterm\b|laufzeit|[ée]ch[ée]ance|plazo|prazo|löptid|løpetid|horizon|\bttm\b|\btau\b"
+    r"maturit|tenor|\bterm\b|laufzeit|[ée]ch[ée]ance|plazo|prazo|löptid|løpetid|horizon|期限|\bttm\b|\btau\b"
     r"|^(years|months|weeks|days)$"
 )
 # The names that a long table's column of values goes by, the surest first.
 _VALUE_NAMES = (
     re.compile(r"^((obs(ervation)?[ _]?)?value|wert|valeur|valor|valore|värde|verdi)$"),
-    re.compile(r"yield|rate|rendite|spot|zero|\bpar\b|forward|fwd"),
+    re.compile(r"yield|rate|rendite|spot|zero|\bpar\b|forward|fwd|收益率"),
 )
 _REMARK_NAME = re.compile(r"status|flag|comment|note|obs_|realtime|updated")
 
@@ -55,9 +55,18 @@ class Table:
         values, words = self.body.numbers(series.column)
         return values[series.rows], words[series.rows]
 
-    def numeric_share(self, series: Series) -> float:
-        """The share of numbers among the entries that are not markers; NaN if there are none."""
-        return _numeric_share(*self.numbers(series))
+    def holds_numbers(self, series: Series, share: float = 0.0) -> bool:
+        """Whether more than this share of its entries are numbers, or they are numbers spelled wrongly."""
+        values, words = self.numbers(series)
+        if _numeric_share(values, words) > share:
+            return True
+        cells = self.body.cells[series.column].iloc[series.rows]
+        return bool(
+            words.any() and re.fullmatch(r"\W*\d+[.,]\d+\D{0,4}", as_text(cells.iloc[words.argmax()]))
+        )
+
+    def is_blank(self, series: Series) -> bool:
+        return bool(np.isnan(_numeric_share(*self.numbers(series))))
 
     def has_percent_signs(self, series: Series) -> bool:
         cells = self.body.cells[series.column]
@@ -119,10 +128,10 @@ class Table:
         """One series for each column of values and each combination of keys; none if the table is wide."""
         body, header = self.body, self.header
         names = {column: normalise(header.names[column]) for column in body.columns}
-        keyed = any(_is_key_name(name) or _VALUE_NAMES[0].search(name) for name in names.values())
+        keyed = any(is_key_name(name) or _VALUE_NAMES[0].search(name) for name in names.values())
         if not keyed and len(names) > 2 and 4 * len(self.dates) > 3 * len(body.stamps):
             return []
-        values = [c for c in names if not _is_key_name(names[c]) and _numeric_share(*body.numbers(c)) > 0.5]
+        values = [c for c in names if not is_key_name(names[c]) and _numeric_share(*body.numbers(c)) > 0.5]
         for pattern in _VALUE_NAMES:
             if named := [column for column in values if pattern.search(names[column])]:
                 # Columns such as 2Y and 10Y are values too, even beside one called "policy rate".
@@ -159,7 +168,7 @@ class Table:
         dates = self._date_of_row
         groups, keys, distinct = np.zeros(len(dates), np.int64), [], len(self.dates)
         for column, codes in candidates.items():
-            if _is_key_name(normalise(self.header.names[column])) and codes.any():
+            if is_key_name(normalise(self.header.names[column])) and codes.any():
                 groups, keys = codes, [column]
                 distinct = len(pd.unique(groups * len(dates) + dates))
                 break
@@ -177,11 +186,12 @@ class Table:
         return groups, sorted(keys)
 
 
-def _is_key_name(name: str) -> bool:
+def is_key_name(name: str) -> bool:
     """Whether a column's name says that it lists maturities, unlike "10-year constant maturity"."""
     return bool(MATURITY_NAME.search(name.replace("_", " "))) and not re.search(r"\d|yield|rate|prem", name)
 
 
 def _numeric_share(values: Floats, words: Bools) -> float:
+    """The share of numbers among the entries that are not markers; NaN if there are none."""
     count = np.count_nonzero(values == values)
     return count / (count + np.count_nonzero(words)) if count or words.any() else np.nan

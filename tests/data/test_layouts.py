@@ -37,6 +37,13 @@ LAYOUTS = {
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "percent signs and flags": "Date,3M,2Y,10Y\n" + lines("{d},{a}%,{b} p,{c}*"),
     "row numbers": ",date,3M,2Y,10Y\n" + "".join(f"{2000 + n},{row}\n" for n, row in enumerate(ROWS.split())),
+    "dates last in a wide table": "3M,2Y,10Y"
+    + ",x" * 70
+    + ",Date\n"
+    + lines("{a},{b},{c}" + "," * 71 + "{d}"),
+    "two breakevens": "DATE,DGS3MO,DGS2,DGS10,T5YIE,T20YIE\n" + lines("{d},{a},{b},{c},2.1,2.3"),
+    "long, with notes and other bonds": '"CubeId";"rendoblid"\n"PublishingDate";"2024-02-02 14:30"\n\n'
+    "Date;D0;Value\n" + long("{d};{m};{v}", ("3M", "2J", "10J")) + lines("{d};AAA;{A}\n{d};10J0;{B}"),
     "years as numbers": "date,0.25,2,10\n" + ROWS,
     "unit in the corner": "Maturity (months),3,24,120\n" + ROWS,
     "unit in a note": "Maturities in months\n\nDate,3,24,120\n" + ROWS,
@@ -146,7 +153,7 @@ def test_every_layout_gives_the_same_curve(name):
         ),
         (
             CLEAN.replace("2024-", "2024|").replace("-", "|"),
-            "no column of dates.*date_format=",
+            "no rows of dates.*date_format=",
             {"date_format": "%Y|%m|%d"},
         ),
         (
@@ -182,8 +189,12 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(content, message, op
         ("Date,3M,2Y\n2023,5.1,4.2\n2024-01,5.2,4.3\n2024-02,5.3,4.4\n", "mix years .* and months"),
         ("Date,3,6,1,2,5,10\n" + SIX, "months or years"),
         ("Date 3M 2Y 10Y\n" + ROWS.replace(",", " ").replace("4.36", ""), "row 3 has 3 fields"),
-        ("Date,3M,2Y,10Y\n", "no column of dates"),
+        ("Date,3M,2Y,10Y\n", "no rows of dates"),
         ("Date,3M,2Y,10Y\n" + lines("{d},.,.,."), "no data beside them"),
+        (CLEAN[:-8], "cut off"),
+        (CLEAN.replace("2024-02-01", ""), "row 5 has numbers, but '' is not a date"),
+        ("Date;3M;2Y;10Y\n" + lines("{d};{a};5,1;4,2"), "column '3M' holds '5.42'"),
+        ("date,id,value\n" + long("{d},{m},{v}", ("1.5", "2.5", "10")), "no maturities"),
         (" \n", "empty"),
         ("<!DOCTYPE html><p>Not found", "web page"),
         (workbook(Data=cells())[:900], "damaged"),

@@ -62,6 +62,8 @@ def test_paths_and_open_files(tmp_path):
         ("基準日,3ヶ月,2年,10年", "cp932"),
         ("Date,3M,2年,10年", "cp932"),
         ("基準日,3ヶ月,2年,10年", "utf-8"),
+        ("Date,0−6M,2Y,10Y", "utf-8"),
+        ("Дата,3 мес,2 года,10 лет", "utf-8"),
     ],
 )
 @pytest.mark.parametrize("copies", [1, 200])
