@@ -18,6 +18,9 @@ class Lags:
     `lags` are the column's own; `cross` adds lag 1 of each other column; `windows` add a mean and a standard
     deviation each; `changes` add the change over that many rows; `seasonal` adds the sine and cosine of the
     next row's month, where there are dates.
+
+    Another column counts only if it has a value on most of this one's dates, lest a new maturity leave no
+    complete rows to train on. In daily data, lags step over holidays.
     """
 
     lags: tuple[int, ...] = (1, 2, 3, 6, 12)
@@ -42,21 +45,27 @@ class Lags:
 
 
 def _table(lags: Lags, panel: Panel, column: int) -> Table:
-    y = panel.values[:, column]
+    seen = ~np.isnan(panel.values)
+    daily = panel.calendar.unit in ("weekday", "day")
+    rows = seen.any(axis=1) if daily else np.ones(len(panel), dtype=bool)
+    values, own = panel.values[rows], seen[:, column]
+    y = values[:, column]
     found = {f"lag_{lag}": shifted(y, lag - 1) for lag in lags.lags}
     if lags.cross:
         for other, label in enumerate(panel.columns.tolist()):
-            if other != column and not np.isnan(panel.values[:, other]).all():
-                found[f"lag_1[{column_name(label)}]"] = panel.values[:, other]
+            if other != column and 2 * seen[own, other].sum() > own.sum():
+                found[f"lag_1[{column_name(label)}]"] = values[:, other]
     for window in lags.windows:
         recent = np.array([shifted(y, back) for back in range(window)])
         found[f"mean_{window}"], found[f"std_{window}"] = recent.mean(axis=0), recent.std(axis=0, ddof=1)
     for span in lags.changes:
         found[f"change_{span}"] = y - shifted(y, span)
     if lags.seasonal and panel.calendar.dated:
-        angle = 2 * np.pi / 12 * _next_month(panel)
+        angle = 2 * np.pi / 12 * _next_month(panel)[rows]
         found["sin_month"], found["cos_month"] = np.sin(angle).round(15), np.cos(angle).round(15)
-    return Table(list(found), np.array(list(found.values())).reshape(len(found), len(y)).T)
+    table = np.full((len(panel), len(found)), np.nan)
+    table[rows] = np.array(list(found.values())).reshape(len(found), len(y)).T
+    return Table(list(found), table)
 
 
 def _next_month(panel: Panel) -> Ints:

@@ -29,6 +29,21 @@ def test_lags_equal_their_pandas_forms():
     pd.testing.assert_frame_equal(table(ss.Lags(), y, column=1), pd.DataFrame(expected), atol=1e-10)
 
 
+def test_a_new_maturity_is_no_feature_of_the_others_until_it_has_a_history():
+    y = curve(60)
+    y.iloc[:25, 3] = np.nan
+    assert "lag_1[12]" not in table(ss.Lags(), y[:40]) and "lag_1[12]" in table(ss.Lags(), y)
+    assert "lag_1[1]" in table(ss.Lags(), y[:40], column=3)
+
+
+def test_daily_lags_step_over_holidays():
+    y = counting("2020-01-01", 30, "B")
+    y.iloc[20] = np.nan
+    found = table(ss.Lags(), y)
+    np.testing.assert_array_equal(found["lag_2"][19:23], [19, np.nan, 20, 22])
+    assert found.iloc[-1].notna().all()
+
+
 @pytest.mark.parametrize("yields_on", ["ME", "MS", "BME"])
 @pytest.mark.parametrize("macro_on", ["ME", "MS"])
 def test_a_month_is_a_month_whichever_day_stamps_it(yields_on, macro_on):
