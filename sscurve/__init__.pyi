@@ -13,18 +13,24 @@ from .models.ar1 import AR1 as AR1
 from .models.auto_curve import AutoCurve as AutoCurve
 from .models.combination import Combination as Combination
 from .models.combination import MinVariance as MinVariance
+from .models.conformal import Conformal as Conformal
 from .models.convexity import convexity_check as convexity_check
 from .models.direct import Direct as Direct
 from .models.dns import DNS as DNS
+from .models.garch import GARCH as GARCH
 from .models.huber_ar1 import HuberAR1 as HuberAR1
+from .models.quantile_direct import QuantileDirect as QuantileDirect
 from .models.random_walk import RandomWalk as RandomWalk
 from .models.rules import ForwardDrift as ForwardDrift
 from .models.rules import LastChange as LastChange
 from .models.rules import MeanReversion as MeanReversion
 from .models.rules import Momentum as Momentum
+from .models.selection import BestOf as BestOf
+from .models.selection import Tuned as Tuned
 from .models.theta import Theta as Theta
 from .models.var import BVAR as BVAR
 from .models.var import VAR as VAR
+from .models.weights import BatesGranger as BatesGranger
 
 __version__: str
 from .data.readers import LeftOutWarning as LeftOutWarning

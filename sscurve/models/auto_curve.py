@@ -17,16 +17,16 @@ from sscurve.core.running import running_variance
 from sscurve.curve.forwards import across_maturities
 from sscurve.models.rules import MEMORY, ForwardDrift, LastChange, MeanReversion, Momentum
 
-# Each rule with its prior weight. The first three are rival views of where yields go, so they share equally.
+# Each rule with the mean and standard deviation of its weight's prior. The first three are rival views of
+# where yields go, and share equally. Momentum differs most between markets. The last must earn its weight.
 RULES = {
-    "forward rates less a risk premium": (ForwardDrift(), 1 / 3),
-    "forward rates less their usual gap": (ForwardDrift(sharpe=None), 1 / 3),
-    "mean reversion": (MeanReversion(), 1 / 3),
-    "momentum": (Momentum(), 0.5),
-    "last change": (LastChange(), 0.1),
+    "forward rates less a risk premium": (ForwardDrift(), 1 / 3, 0.1),
+    "forward rates less their usual gap": (ForwardDrift(sharpe=None), 1 / 3, 0.1),
+    "mean reversion": (MeanReversion(), 1 / 3, 0.1),
+    "momentum": (Momentum(), 1 / 3, 0.5),
+    "last change": (LastChange(), 0.0, 0.1),
 }
-_PRIOR = np.array([weight for _, weight in RULES.values()])
-_PRIOR_SD = 0.1
+_PRIOR, _PRIOR_SD = np.array([prior for _, *prior in RULES.values()]).T
 _LEARNING_YEARS = np.array([0, 1, 3, 6, 12, 24, 60]) / 12  # horizons that it learns from; 0 is one step
 _FIRST_ORIGIN = 12
 _MOST_ORIGINS = 1000
@@ -125,7 +125,9 @@ class AutoCurveResults(Results):
 
 def _expected_changes(panel: Panel, origins: Ints, horizons: Ints) -> Floats:
     """As origins × horizons × columns × rules; NaN for a column that its origin lacks."""
-    forecasts = np.stack([replay(rule, panel, origins, horizons).mean for rule, _ in RULES.values()], axis=-1)
+    forecasts = np.stack(
+        [replay(rule, panel, origins, horizons).mean for rule, *_ in RULES.values()], axis=-1
+    )
     return forecasts - panel.values[origins - 1, None, :, None]
 
 
@@ -192,5 +194,5 @@ class _Record:
         for k, delay in enumerate(-(-self.horizons // self.stride)):
             arrived[delay:] += moments[:-delay, k]
         total = arrived.cumsum(axis=0)
-        precision = total[..., :-1] + np.eye(len(RULES)) / _PRIOR_SD**2
+        precision = total[..., :-1] + np.diag(_PRIOR_SD**-2)
         return _PRIOR + np.linalg.solve(precision, total[..., -1:])[..., 0]

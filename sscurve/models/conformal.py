@@ -1,0 +1,186 @@
+"""Intervals around any model from its own earlier errors, adapted as by Gibbs and Candès (2021)."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.forecast import CalibratedForecast, Forecast, Steps, as_horizons
+from sscurve.core.foreign import check_model
+from sscurve.core.gaps import carried_forward, column_means
+from sscurve.core.jit import kernel
+from sscurve.core.model import FitError, Model, Results, check_count, family_of, has_converged
+from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.replay import fit_shared, known_exog, replay
+
+_SLACK = 1e-9  # keeps a rank such as 0.9 × 10 from rounding up to 10
+
+
+@dataclass(frozen=True)
+class Conformal(Model):
+    """The model's own forecast, give or take a quantile of its past errors in that column at that horizon.
+
+    The model is replayed from `initial` rows on, every `step` rows: by default every row, or once a month on
+    a faster calendar. `adapt` is how fast misses widen the interval and hits narrow it; zero turns that off.
+
+    `volatility=GARCH()` measures each error in the volatility of its time. `regime` keeps the errors made in
+    today's regime alone: it names a column of `exog` that holds labels, or is a `MarkovSwitching` model, which
+    is fitted to the columns' mean change.
+    """
+
+    model: Any
+    initial: int = 36
+    step: int | None = None
+    adapt: float = 0.01
+    volatility: Any = None
+    regime: Any = None
+
+    replays: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_model(self.model)
+        check_count("initial", self.initial)
+        if self.step is not None:
+            check_count("step", self.step)
+        if not 0 <= self.adapt < 1:
+            raise ValueError(f"adapt must be at least 0 and below 1, but got {self.adapt!r}")
+        if isinstance(self.volatility, type) or not (
+            self.volatility is None or hasattr(self.volatility, "scales")
+        ):
+            raise TypeError(f"volatility must be None or GARCH(), but got {self.volatility!r}")
+        if hasattr(self.regime, "fit"):
+            check_model(self.regime)
+        elif not isinstance(self.regime, Hashable):
+            raise TypeError(
+                "regime must name a column of exog, or be a MarkovSwitching model; data goes to fit"
+            )
+
+    @property
+    def family(self) -> str:
+        return family_of(self.model)
+
+    def fit(self, y: Data, exog: Data = None) -> "ConformalResults":
+        return ConformalResults(self, as_panel(y), None if exog is None else as_panel(exog))
+
+
+class ConformalResults(Results):
+    """`inner` holds the wrapped model's results. Nothing is replayed until intervals are asked for."""
+
+    def __init__(self, model: Conformal, panel: Panel, exog: Panel | None) -> None:
+        self.model, self.panel, self.exog = model, panel, exog
+        regime = model.regime
+        if regime is not None and not hasattr(regime, "fit") and (exog is None or regime not in exog.columns):
+            raise ValueError(f"regime={regime!r} needs exog with a column of that name")
+        self.inner = fit_shared(model.model, panel, exog)
+
+    @property
+    def converged(self) -> bool:
+        return has_converged(self.inner)
+
+    @property
+    def regimes(self) -> pd.Series:
+        """Each date's regime; all zero if the model has none."""
+        return pd.Series(self._regimes, self.panel.index, name="regime")
+
+    def forecast_mean(self, horizons: Ints) -> Floats:
+        return self.inner.forecast_mean(horizons)
+
+    def forecast_variance(self, horizons: Ints) -> Floats:
+        """The mean square of the past errors, at today's volatility."""
+        return self.get_forecast(horizons).variance
+
+    def get_forecast(self, steps: Steps = 1) -> Forecast:
+        horizons, panel = as_horizons(steps), self.panel
+        origins = np.arange(self.model.initial, len(panel), self._step)
+        scores = np.abs(replay(self.model.model, panel, origins, horizons, self.exog).errors)
+        scores[self._regimes[origins - 1] != self._regimes[-1]] = np.nan
+        scale = np.ones(scores.shape[1:])
+        if self.model.volatility is not None:
+            scales = self.model.volatility.scales(panel, np.r_[origins, len(panel)], horizons)
+            scores, scale = scores / scales[:-1], scales[-1]
+        self._require(1, scores, horizons, "an interval")
+        mean = self.forecast_mean(horizons)
+        interval = partial(self._interval, horizons, mean, scores, scale)
+        return CalibratedForecast(panel, horizons, mean, column_means(scores**2) * scale**2, interval)
+
+    def _interval(
+        self, horizons: Ints, mean: Floats, scores: Floats, scale: Floats, alpha: float
+    ) -> tuple[Floats, Floats]:
+        fewest = max(math.ceil(1 / alpha - 1 - _SLACK), 1)
+        self._require(fewest, scores, horizons, f"a {100 * (1 - alpha):g}% interval")
+        delays = -(-horizons // self._step)
+        by_cell = np.ascontiguousarray(np.moveaxis(scores, 0, -1))
+        half_width = scale * _adaptive_quantiles(
+            by_cell, delays, float(alpha), float(self.model.adapt), fewest
+        )
+        return mean - half_width, mean + half_width
+
+    def _require(self, fewest: int, scores: Floats, horizons: Ints, wanted: str) -> None:
+        """A horizon at which no column has enough errors is an error. A single short column is left blank."""
+        counts = (~np.isnan(scores)).sum(axis=0).max(axis=1)
+        if counts.min() < fewest:
+            short = (counts < fewest).argmax()
+            where = "" if self.model.regime is None else " in the current regime"
+            raise FitError(
+                f"too little history: {wanted} needs {fewest} past errors at horizon {horizons[short]}{where}, "
+                f"and the data gives {counts[short]}; lower initial or step, or ask for a shorter horizon"
+            )
+
+    @cached_property
+    def _step(self) -> int:
+        calendar = self.panel.calendar
+        return self.model.step or (max(round(1 / 12 / calendar.step), 1) if calendar.dated else 1)
+
+    @cached_property
+    def _regimes(self) -> Floats:
+        regime, panel = self.model.regime, self.panel
+        if regime is None:
+            return np.zeros(len(panel))
+        if hasattr(regime, "fit"):
+            return _likeliest_regimes(regime, panel)
+        exog = known_exog(self.exog, panel)
+        assert exog is not None
+        labels = np.r_[np.nan, carried_forward(exog.values)[:, exog.columns.get_loc(regime)]]
+        return labels[np.searchsorted(exog.calendar.stamps, panel.calendar.stamps, "right")]
+
+
+def _likeliest_regimes(model: Any, panel: Panel) -> Floats:
+    """By filtered probability, so that a date's regime is what was believed before its forecast erred."""
+    change = column_means(np.diff(panel.values, axis=0, prepend=np.nan).T)
+    fit: Any = fit_shared(model, Panel(change[:, None], panel.calendar, pd.Index(["change"]), is_series=True))
+    if not has_converged(fit):
+        raise FitError("the regime model did not converge")
+    probabilities = fit.filtered_marginal_probabilities.reindex(panel.index).to_numpy()
+    return np.where(np.isnan(probabilities[:, 0]), np.nan, probabilities.argmax(axis=1))
+
+
+@kernel
+def _adaptive_quantiles(scores: Floats, delays: Ints, alpha: float, rate: float, fewest: int) -> Floats:
+    """Walk through each cell's scores as they became known, `delays` origins after they were forecast."""
+    horizons, columns, count = scores.shape
+    quantiles, ordered, issued = np.empty((horizons, columns)), np.empty(count), np.empty(count)
+    for h in range(horizons):
+        for c in range(columns):
+            level, n, quantile = alpha, 0, np.nan
+            for t in range(count + delays[h]):
+                past = t - delays[h]
+                if past >= 0 and not np.isnan(scores[h, c, past]):
+                    score, place = scores[h, c, past], n
+                    if not np.isnan(issued[past]):
+                        level += rate * (alpha - (score > issued[past]))
+                    while place > 0 and ordered[place - 1] > score:
+                        ordered[place] = ordered[place - 1]
+                        place -= 1
+                    ordered[place] = score
+                    n += 1
+                    if n >= fewest:
+                        quantile = ordered[min(max(math.ceil((n + 1) * (1 - level) - _SLACK), 1), n) - 1]
+                if t < count:
+                    issued[t] = quantile
+            quantiles[h, c] = quantile
+    return quantiles
