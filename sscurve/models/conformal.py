@@ -29,8 +29,8 @@ class Conformal(Model):
     a faster calendar. `adapt` is how fast misses widen the interval and hits narrow it; zero turns that off.
 
     `volatility=GARCH()` measures each error in the volatility of its time. `regime` keeps the errors made in
-    today's regime alone: it names a column of `exog` that holds labels, or is a `MarkovSwitching` model, which
-    is fitted to the columns' mean change.
+    today's regime alone: it names a column of `exog` that holds labels, or is a `MarkovSwitching` model,
+    which is fitted to the columns' mean change.
     """
 
     model: Any
@@ -127,8 +127,8 @@ class ConformalResults(Results):
             short = (counts < fewest).argmax()
             where = "" if self.model.regime is None else " in the current regime"
             raise FitError(
-                f"too little history: {wanted} needs {fewest} past errors at horizon {horizons[short]}{where}, "
-                f"and the data gives {counts[short]}; lower initial or step, or ask for a shorter horizon"
+                f"too little history: {wanted} needs {fewest} past errors at horizon {horizons[short]}"
+                f"{where}, and the data gives {counts[short]}; lower initial or step, or shorten the horizon"
             )
 
     @cached_property

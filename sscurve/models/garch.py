@@ -41,7 +41,7 @@ def _column_scales(changes: Floats, origins: Ints, horizons: Ints) -> Floats:
         return np.ones_like(scales)
     standard = changes[rows] / size
     with warnings.catch_warnings():  # arch would otherwise leave a warning filter behind
-        fit = arch_model(standard, mean="Zero", rescale=False).fit(disp="off", show_warning=False)
+        fit = arch_model(standard, mean="zero", rescale=False).fit(disp="off", show_warning=False)
     if fit.convergence_flag:
         return scales
     omega, a, b = fit.params

@@ -18,14 +18,14 @@ from sscurve.core.sharing import sharing
 from sscurve.features.lags import Lags
 from sscurve.models.direct import Direct
 
-_PENALTY = 0.1
+_PENALTY = 0.3
 
 
 @dataclass(frozen=True)
 class QuantileDirect(Model):
     """One `Direct` regression of the change ahead for each quantile. The forecast is the median.
 
-    `estimator` is a scikit-learn regressor with a `quantile` setting; by default linear, with a lasso penalty.
+    `estimator` is a scikit-learn regressor with a `quantile` setting; by default a linear lasso.
     The fitted quantiles are sorted, so they never cross (Chernozhukov, Fernández-Val and Galichon 2010).
     """
 

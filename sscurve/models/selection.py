@@ -108,7 +108,7 @@ def _with_setting(model: Any, path: str, value: Any) -> Any:
 
         return clone(model).set_params(**{path: value})
     name, _, rest = path.partition("__")
-    if isinstance(model, type) or not is_dataclass(model):
+    if not is_dataclass(model) or isinstance(model, type):
         raise TypeError(f"only dataclasses and scikit-learn estimators can be tuned, but got {model!r}")
     known = [field.name for field in fields(model)]
     if name not in known:
