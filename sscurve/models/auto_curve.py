@@ -31,6 +31,9 @@ _LEARNING_YEARS = np.array([0, 1, 3, 6, 12, 24, 60]) / 12  # horizons that it le
 _FIRST_ORIGIN = 12
 _MOST_ORIGINS = 1000
 _RECENT = 0.25  # the half-life, in years, of a spell of calm or turmoil
+# In standard deviations. When a peg breaks or a figure is misprinted, moves are hundreds of times the usual.
+_LARGEST_MOVE = 4.0  # that a rule may expect, or that the weights may learn from
+_LARGEST_ERROR = 10.0  # that an interval may learn from
 _GAUSSIAN_ERRORS = 36  # the number of independent errors that the Gaussian prior on intervals is worth
 
 
@@ -108,8 +111,10 @@ class AutoCurveResults(Results):
 
     def _contributions(self, horizons: Ints) -> Floats:
         """As horizons × columns × rules. A maturity missing today moves as its neighbours do."""
-        seen = self._seen
-        moves = _expected_changes(seen, np.array([len(seen)]), horizons + self._blank_rows)[0]
+        seen, ahead = self._seen, horizons + self._blank_rows
+        limit = _LARGEST_MOVE * np.sqrt(np.nan_to_num(self._record.variance(np.array([-1]), ahead[:, None])))
+        moves = _expected_changes(seen, np.array([len(seen)]), ahead)
+        moves = moves.clip(-limit[..., None], limit[..., None])[0]
         by_maturity = moves.swapaxes(1, 2).reshape(-1, len(seen.columns))
         filled = across_maturities(by_maturity, seen.maturities).reshape(len(horizons), len(RULES), -1)
         return filled.swapaxes(1, 2) * self._record.weights[-1]
@@ -151,7 +156,8 @@ class _Record:
         scale[~(scale > 0)] = np.nan
         actual = outcomes(panel, self.origins, self.horizons) - panel.values[self.origins - 1, None]
         self.actual = actual / scale
-        self.expected = _expected_changes(panel, self.origins, self.horizons) / scale[..., None]
+        expected = _expected_changes(panel, self.origins, self.horizons) / scale[..., None]
+        self.expected = expected.clip(-_LARGEST_MOVE, _LARGEST_MOVE)
         self.weights = self._learn()
 
     def variance(self, at: Ints, steps: Floats | Ints) -> Floats:
@@ -166,7 +172,7 @@ class _Record:
         for k, errors in enumerate(self._errors.swapaxes(0, 1)):
             known = ~np.isnan(errors)
             if count := known.any(axis=1).sum() * self._independence[k]:
-                observed = np.quantile(errors[known], 1 - alpha)
+                observed = min(np.quantile(errors[known], 1 - alpha), _LARGEST_ERROR)
                 multiples[k] += (observed - multiples[k]) * count / (count + _GAUSSIAN_ERRORS)
         return multiples
 
@@ -187,7 +193,8 @@ class _Record:
         """
         known = ~np.isnan(self.actual)
         worth = self._independence / len(self.horizons) / np.maximum(known.sum(axis=2), 1)
-        rows = np.concatenate([self.expected, (self.actual - self.expected @ _PRIOR)[..., None]], axis=-1)
+        surprise = (self.actual - self.expected @ _PRIOR).clip(-_LARGEST_MOVE, _LARGEST_MOVE)
+        rows = np.concatenate([self.expected, surprise[..., None]], axis=-1)
         rows[~known] = 0.0
         moments = (rows[..., :-1].swapaxes(2, 3) @ rows) * worth[..., None, None]
         arrived = np.zeros(moments[:, 0].shape)

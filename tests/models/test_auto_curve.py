@@ -127,3 +127,16 @@ def test_a_pegged_rate_stays_put(y):
 def test_a_forecast_survives_pickling(y):
     forecast = pickle.loads(pickle.dumps(ss.AutoCurve().fit(y).get_forecast([1, 12])))
     pd.testing.assert_frame_equal(forecast.conf_int(0.1), intervals(y))
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-9, 1e-3])
+def test_a_peg_that_broke_long_ago_does_not_upset_it(y, jitter):
+    pegged = y.copy()
+    pegged.iloc[:60] = y.iloc[0].to_numpy() + jitter * np.random.default_rng(0).normal(size=(60, 5))
+    assert_allclose(intervals(pegged), intervals(y), atol=1)
+
+
+def test_an_old_misprint_barely_moves_the_weights(y):
+    misprinted = y.copy()
+    misprinted.iloc[50] *= 100
+    assert_allclose(ss.AutoCurve().fit(misprinted).weights, ss.AutoCurve().fit(y).weights, atol=0.25)
