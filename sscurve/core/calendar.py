@@ -67,7 +67,7 @@ class Calendar:
         if len(self.given) == len(self):
             return self.given
         absent = np.delete(self.ticks, self.given_rows)
-        return self.given.append(self._stamp(absent)).sort_values()
+        return self.given.append(self.stamp(absent)).sort_values()
 
     @cached_property
     def stamps(self) -> Ints:
@@ -76,14 +76,14 @@ class Calendar:
 
     def future(self, horizons: Ints) -> pd.Index:
         """Labels of the dates that lie these numbers of steps after the last row."""
-        return self._stamp(self.ticks[-1] + self.stride * horizons)
+        return self.stamp(self.ticks[-1] + self.stride * horizons)
 
     def window(self, start: int, stop: int) -> "Calendar":
         """Rows `start` up to `stop`, on the same grid."""
         ticks = self.ticks[start:stop]
         return replace(self, ticks=ticks, given=self.index[start:stop], given_rows=np.arange(len(ticks)))
 
-    def _stamp(self, ticks: Ints) -> pd.Index:
+    def stamp(self, ticks: Ints) -> pd.Index:
         """Labels for ticks, in the style of the given ones."""
         given = self.given
         if not self.dated:

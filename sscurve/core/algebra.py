@@ -1,0 +1,101 @@
+"""Arithmetic on m × m matrices for compiled code, where a call to BLAS costs more than the work.
+
+Each routine overwrites or adds to `out`, which may be one of its inputs only where it says so.
+"""
+
+from sscurve.core.arrays import Floats
+from sscurve.core.jit import Dims, matrix, routine, vector
+
+
+@routine
+def assign(dims: Dims, scale: float, A: Floats, out: Floats) -> None:
+    """out = scale · A; `out` may be A."""
+    for j in range(len(dims)):
+        for k in range(len(dims)):
+            out[j, k] = scale * A[j, k]
+
+
+@routine
+def add(dims: Dims, scale: float, A: Floats, out: Floats) -> None:
+    """out += scale · A."""
+    for j in range(len(dims)):
+        for k in range(len(dims)):
+            out[j, k] += scale * A[j, k]
+
+
+@routine
+def set_identity(dims: Dims, scale: float, out: Floats) -> None:
+    """out = scale · I."""
+    for j in range(len(dims)):
+        for k in range(len(dims)):
+            out[j, k] = scale if j == k else 0.0
+
+
+@routine
+def transpose(dims: Dims, A: Floats, out: Floats) -> None:
+    """out = A'."""
+    for j in range(len(dims)):
+        for k in range(len(dims)):
+            out[j, k] = A[k, j]
+
+
+@routine
+def add_product(dims: Dims, scale: float, A: Floats, B: Floats, out: Floats) -> None:
+    """out += scale · A B."""
+    for j in range(len(dims)):
+        for k in range(len(dims)):
+            total = 0.0
+            for i in range(len(dims)):
+                total += A[j, i] * B[i, k]
+            out[j, k] += scale * total
+
+
+@routine
+def multiply(dims: Dims, A: Floats, B: Floats, out: Floats) -> None:
+    """out = A B; `out` may be either."""
+    product = matrix(dims)
+    add_product(dims, 1.0, A, B, product)
+    assign(dims, 1.0, product, out)
+
+
+@routine
+def sandwich(dims: Dims, A: Floats, X: Floats, out: Floats) -> None:
+    """out = A X A' for a symmetric X, exactly symmetric; `out` may be X."""
+    half = matrix(dims)
+    add_product(dims, 1.0, A, X, half)
+    for j in range(len(dims)):
+        for k in range(j + 1):
+            total = 0.0
+            for i in range(len(dims)):
+                total += half[j, i] * A[k, i]
+            out[j, k] = out[k, j] = total
+
+
+@routine
+def apply(dims: Dims, A: Floats, x: Floats, out: Floats) -> None:
+    """out = A x; `out` may be x."""
+    product = vector(dims)
+    for j in range(len(dims)):
+        product[j] = dot(dims, A[j], x)
+    for j in range(len(dims)):
+        out[j] = product[j]
+
+
+@routine
+def dot(dims: Dims, x: Floats, y: Floats) -> float:
+    """The inner product of the first m entries."""
+    total = x[0] * y[0]
+    for j in range(1, len(dims)):
+        total += x[j] * y[j]
+    return total
+
+
+@routine
+def agree(dims: Dims, A: Floats, B: Floats, tolerance: float) -> bool:
+    """Whether two covariances are equal, each entry on the scale of its own two variances."""
+    for j in range(len(dims)):
+        for k in range(j + 1):
+            gap = (A[j, k] - B[j, k]) / tolerance
+            if not gap * gap <= abs(A[j, j] * A[k, k]):
+                return False
+    return True

@@ -1,0 +1,39 @@
+"""A fit's summary, which prints as text and shows as HTML in a notebook."""
+
+from dataclasses import dataclass, field
+from html import escape
+
+import pandas as pd
+
+
+@dataclass
+class Summary:
+    title: str
+    facts: dict[str, str]
+    tables: dict[str, pd.DataFrame]
+    notes: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        width = max(map(len, self.facts), default=0)
+        facts = "\n".join(f"{name:<{width}}  {value}" for name, value in self.facts.items())
+        tables = [
+            f"{name}\n{table.to_string(float_format=format_number, na_rep='')}"
+            for name, table in self.tables.items()
+        ]
+        return "\n\n".join([f"{self.title}\n{'=' * len(self.title)}\n{facts}", *tables, *self.notes])
+
+    def _repr_html_(self) -> str:
+        parts = [
+            f"<h3>{escape(self.title)}</h3>",
+            pd.Series(self.facts).to_frame().to_html(header=False, border=0),
+        ]
+        for name, table in self.tables.items():
+            parts += [
+                f"<h4>{escape(name)}</h4>",
+                table.to_html(float_format=format_number, na_rep="", border=0),
+            ]
+        return "\n".join(parts + [f"<p>{escape(note)}</p>" for note in self.notes])
+
+
+def format_number(value: float) -> str:
+    return f"{value:.4f}" if value == 0 or 1e-4 <= abs(value) < 1e7 else f"{value:.1e}"

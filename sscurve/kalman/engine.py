@@ -1,0 +1,161 @@
+"""The two compiled passes, bound to one set of observations."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.kalman.diffuse import FIRST_ORDER
+from sscurve.kalman.filter import forward
+from sscurve.kalman.smoother import backward
+from sscurve.kalman.system import DIFFUSE, FIRST, WEIGHT, System, Tape, dims_of, new_tape
+
+_NO_SMOOTHING = np.empty((0, 0, 0))
+
+
+class KalmanFilter:
+    """Evaluates systems on the observations `y` (series, date).
+
+    `starts` says how each state starts. `step_kinds` and `measurement_kinds` give each date's place in the
+    system's arrays; by default every date but the first takes step 1, and all take measurement 0.
+    """
+
+    def __init__(
+        self,
+        y: Floats,
+        starts: Sequence[int],
+        step_kinds: Ints | None = None,
+        measurement_kinds: Ints | None = None,
+    ) -> None:
+        self.y = np.require(y, np.float64, ["C", "W"])
+        self.starts = np.array(starts, dtype=np.int64)
+        self.dims = dims_of(len(starts))
+        self.missing = np.isnan(self.y)
+        dates = self.y.shape[1]
+        plan = np.zeros((dates + 1, 3), dtype=np.int64)
+        plan[:, 0] = np.arange(dates + 1)
+        plan[1:dates, 1] = 1 if step_kinds is None else step_kinds[1:]
+        if measurement_kinds is not None:
+            plan[:dates, 2] = measurement_kinds
+        self.step_kinds, self.measurement_kinds = plan[:dates, 1], plan[:dates, 2]
+        opens = np.ones(dates + 1, dtype=bool)
+        opens[1:dates] = (
+            (self.missing[:, 1:] != self.missing[:, :-1]).any(axis=0)
+            | (self.step_kinds[1:] != self.step_kinds[:-1])
+            | (self.measurement_kinds[1:] != self.measurement_kinds[:-1])
+        )
+        self.runs = plan[opens]
+        # A tape is borrowed for each evaluation, so threads never share one.
+        self._spare_tapes: list[Tape] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_spare_tapes": []}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays can come back read-only, which to numba is another type and another compilation.
+        for name, value in state.items():
+            setattr(
+                self, name, np.require(value, requirements="W") if isinstance(value, np.ndarray) else value
+            )
+
+    def loglike(self, system: System) -> float:
+        tape = self._borrow_tape()
+        measurement, steps = system
+        llf = forward(self.dims, self.y, self.runs, self.starts, measurement, steps, *tape)[0]
+        self._spare_tapes.append(tape)
+        return llf
+
+    def loglike_and_score(self, system: System, smoothed: Floats = _NO_SMOOTHING) -> tuple[float, System]:
+        """The score has the system's shapes, and is zero where the log-likelihood is −∞."""
+        tape = self._borrow_tape()
+        measurement, steps = system
+        llf, segments, diffuse = forward(self.dims, self.y, self.runs, self.starts, measurement, steps, *tape)
+        score = np.zeros(measurement.shape), np.zeros(steps.shape)
+        if llf > -math.inf:
+            backward(
+                self.dims, self.y, self.starts, measurement, steps, *tape, segments, diffuse, *score, smoothed
+            )
+        self._spare_tapes.append(tape)
+        return llf, score
+
+    def smooth(self, system: System) -> tuple[Floats, Floats]:
+        """Each date's state mean and covariance, given all the observations."""
+        m = len(self.starts)
+        smoothed = np.empty((self.y.shape[1], 1 + m, m))
+        _require_possible(self.loglike_and_score(system, smoothed)[0])
+        return smoothed[:, 0], smoothed[:, 1:]
+
+    def filter(self, system: System) -> "Filtered":
+        tape = self._new_tape()
+        measurement, steps = system
+        llf, segments, diffuse = forward(self.dims, self.y, self.runs, self.starts, measurement, steps, *tape)
+        _require_possible(llf)
+        return Filtered(self, tape, segments, diffuse)
+
+    def _borrow_tape(self) -> Tape:
+        try:
+            return self._spare_tapes.pop()
+        except IndexError:
+            return self._new_tape()
+
+    def _new_tape(self) -> Tape:
+        series, dates = self.y.shape
+        return new_tape(dates, series, len(self.starts), DIFFUSE in self.starts.tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    """A forward pass, read date by date."""
+
+    engine: KalmanFilter
+    tape: Tape
+    segments: int
+    diffuse_dates: int
+
+    @property
+    def means(self) -> Floats:
+        return self.tape.filtered.T
+
+    @cached_property
+    def covariances(self) -> Floats:
+        """Infinite where the observations so far leave a state diffuse."""
+        covariances = self.tape.covariances[self._segment_of_date]
+        if self.tape.diffuse is not None:
+            m = len(self.engine.starts)
+            unresolved = self.tape.diffuse[: self.diffuse_dates, :m, :m]
+            covariances[: self.diffuse_dates] += np.where(unresolved == 0, 0, np.copysign(np.inf, unresolved))
+        return covariances
+
+    @property
+    def last_covariance(self) -> Floats:
+        if self.diffuse_dates == self.segments:
+            return self.covariances[-1]
+        return self.tape.covariances[self.segments - 1]
+
+    @cached_property
+    def loglike_by_date(self) -> Floats:
+        observed = ~self.engine.missing.T
+        weights = np.where(observed, self.tape.gains[self._segment_of_date, :, WEIGHT], 0.0)
+        squares = weights * np.where(observed, self.tape.innovations.T, 0.0) ** 2
+        if self.tape.diffuse is not None:
+            early = slice(self.diffuse_dates)
+            diffuse_weights = self.tape.diffuse[early, len(self.engine.starts) :, FIRST_ORDER]
+            weights[early] += np.where(observed[early], diffuse_weights, 0.0)
+        log_weights = np.log(weights, out=np.zeros_like(weights), where=observed)
+        return -0.5 * (math.log(2 * math.pi) * observed - log_weights + squares).sum(axis=1)
+
+    @cached_property
+    def _segment_of_date(self) -> Ints:
+        return np.repeat(np.arange(self.segments), np.diff(self.tape.segments[: self.segments + 1, FIRST]))
+
+
+def _require_possible(llf: float) -> None:
+    if llf == -math.inf:
+        raise ValueError(
+            "these parameters give the data no density: a stationary state is explosive, "
+            "or an observation has no variance"
+        )

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from sscurve.kalman.system import DIFFUSE, KNOWN, SHOCK, STATIONARY, TRANSITION, VARIANCE
+from tests.kalman.oracles import by_statsmodels, dense, generate
+
+STARTS = {
+    "stationary": [STATIONARY] * 3,
+    "known": [KNOWN] * 3,
+    "diffuse": [DIFFUSE] * 2,
+    "mixed": [DIFFUSE, STATIONARY],
+    "not unrolled": [DIFFUSE, DIFFUSE, KNOWN, KNOWN, STATIONARY, STATIONARY, STATIONARY],
+}
+every_start = pytest.mark.parametrize("starts", STARTS.values(), ids=STARTS)
+seeds = st.integers(0, 10_000)
+shapes = st.fixed_dictionaries(
+    {
+        "series": st.integers(1, 5),
+        "gaps": st.sampled_from([0, 0.02, 0.3]),
+        "step_kinds": st.integers(1, 3),
+        "exact_series": st.integers(0, 1),
+    }
+)
+
+
+def assert_close(actual, expected):
+    assert_allclose(actual, expected, rtol=1e-8, atol=1e-8 * np.abs(expected).max())
+
+
+@every_start
+@given(seeds, shapes)
+def test_equals_the_dense_gaussian(starts, seed, shape):
+    case = generate(seed, starts, **shape)
+    llf, means, covariances = dense(case)
+    assert_close(case.engine.loglike(case.system), llf)
+    assert_close(case.engine.filter(case.system).loglike_by_date.sum(), llf)
+    smoothed = case.engine.smooth(case.system)
+    assert_close(smoothed[0], means)
+    assert_close(smoothed[1], covariances)
+
+
+def assert_equals_statsmodels(case):
+    expected, filtered = by_statsmodels(case), case.engine.filter(case.system)
+    settled = slice(filtered.diffuse_dates, None)
+    assert_close(filtered.loglike_by_date, expected.llf_obs)
+    assert_close(filtered.means, expected.filtered_state.T)
+    assert_close(filtered.covariances[settled], expected.filtered_state_cov.T[settled])
+    means, covariances = case.engine.smooth(case.system)
+    assert_close(means[settled], expected.smoothed_state.T[settled])
+    assert_close(covariances[settled], expected.smoothed_state_cov.T[settled])
+    return filtered
+
+
+@every_start
+@given(seeds, shapes)
+def test_equals_statsmodels(starts, seed, shape):
+    assert_equals_statsmodels(generate(seed, starts, **shape))
+
+
+def test_the_steady_shortcut_ends_at_a_gap():
+    case = generate(1, STARTS["stationary"], dates=621, gaps=0)
+    case.y[500:520] = case.y[520, 1] = np.nan
+    assert assert_equals_statsmodels(case).segments < 120
+
+
+@every_start
+@given(seeds, shapes, st.sampled_from([30, 600]))
+def test_the_score_equals_numerical_derivatives(starts, seed, shape, dates):
+    case = generate(seed, starts, dates=dates, **shape)
+    kalman, rng = case.engine, np.random.default_rng(seed)
+    score = kalman.loglike_and_score(case.system)[1]
+    for part in range(2):
+        direction = rng.normal(size=score[part].shape)
+        if part == 1:
+            direction[:, SHOCK] += direction[:, SHOCK].mT
+            direction[0, TRANSITION] = 0
+
+        def moved(distance, part=part, direction=direction):
+            system = case.system
+            system[part][...] += distance * direction
+            return kalman.loglike(system)
+
+        h = 2e-6
+        numerical = (8 * (moved(h) - moved(-h)) - moved(2 * h) + moved(-2 * h)) / (12 * h)
+        terms = score[part] * direction
+        assert terms.sum() == pytest.approx(numerical, abs=2e-6 * np.abs(terms).sum())
+
+
+def test_covariances_stay_positive_semidefinite_near_a_unit_root():
+    case = generate(2, STARTS["stationary"], dates=5000, gaps=0.001)
+    case.steps[1, TRANSITION] = 0.999 * np.eye(3)
+    case.measurement[..., VARIANCE] = 1e-12
+    for covariances in (case.engine.filter(case.system).covariances, case.engine.smooth(case.system)[1]):
+        assert (covariances == covariances.mT).all()
+        assert np.linalg.eigvalsh(covariances).min() >= 0
+
+
+def test_an_impossible_system_has_no_density():
+    case = generate(3, STARTS["stationary"])
+    case.steps[1, TRANSITION] = 1.01 * np.eye(3)
+    assert case.engine.loglike(case.system) == -np.inf
+    with pytest.raises(ValueError, match="explosive"):
+        case.engine.smooth(case.system)
