@@ -1,0 +1,214 @@
+"""Models that are fitted by maximum likelihood, and what all their results offer."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats
+from sscurve.core.forecast import critical_value
+from sscurve.core.model import Model, Results
+from sscurve.core.panel import Data, describe_label
+from sscurve.core.summary import Summary
+from sscurve.kalman.likelihood import Likelihood, Params
+from sscurve.kalman.search import Optimum, maximise
+from sscurve.kalman.uncertainty import ordinary_covariance, sandwich_covariance
+
+CovType = Literal["ordinary", "sandwich"]
+
+MAX_ITERATIONS = 2000
+
+
+class LikelihoodModel(Model):
+    @abstractmethod
+    def likelihood(self, y: Data, exog: Data = None) -> Likelihood:
+        """The log-likelihood on this data, for users who bring their own optimiser or sampler."""
+
+    @abstractmethod
+    def results(self, likelihood: Any, optimum: Optimum) -> "LikelihoodResults":
+        """The results of this kind of model."""
+
+    def fit(
+        self,
+        y: Data,
+        exog: Data = None,
+        *,
+        starts: int | None = None,
+        start_params: Params | None = None,
+        fixed: Mapping[str, float] | None = None,
+        maxiter: int = MAX_ITERATIONS,
+        seed: int = 0,
+    ) -> Any:
+        """Maximise the likelihood.
+
+        starts: how many climbs to make. By default the model chooses; 1 is a single climb.
+        start_params: where the first climb begins, in order or by name; the model guesses any left out.
+        fixed: values to hold, by name. Fixing every parameter just filters.
+        maxiter: the most iterations of one climb.
+        seed: of the search's random starts.
+        """
+        likelihood = self.likelihood(y, exog)
+        return self.results(likelihood, maximise(likelihood, starts, start_params, fixed, maxiter, seed))
+
+
+class LikelihoodResults(Results):
+    """Everything but the estimates themselves is computed when first asked for."""
+
+    def __init__(self, model: LikelihoodModel, likelihood: Likelihood, optimum: Optimum) -> None:
+        self.model, self.likelihood, self.optimum = model, likelihood, optimum
+        self.panel = likelihood.panel
+        self.llf, self.converged = optimum.llf, optimum.converged
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.model!r} fit: llf {self.llf:.3f}, {'converged' if self.converged else 'NOT converged'}>"
+        )
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    @property
+    def estimates(self) -> Floats:
+        """The parameters as a fresh array."""
+        return self.optimum.params.copy()
+
+    @property
+    def params(self) -> pd.Series:
+        return self._by_name(self.estimates)
+
+    @property
+    def on_boundary(self) -> pd.Series:
+        return self._by_name(self.optimum.on_boundary)
+
+    @property
+    def nobs(self) -> int:
+        return self.likelihood.nobs
+
+    @property
+    def df_model(self) -> int:
+        return int(self.optimum.estimated.sum())
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.df_model - 2 * self.llf
+
+    @property
+    def bic(self) -> float:
+        return self.df_model * math.log(self.nobs) - 2 * self.llf
+
+    @property
+    def hqic(self) -> float:
+        return 2 * self.df_model * math.log(math.log(self.nobs)) - 2 * self.llf
+
+    @property
+    def llf_obs(self) -> pd.Series:
+        return pd.Series(self.likelihood.value_by_date(self.estimates), index=self.panel.index)
+
+    def cov_params(self, cov_type: CovType = "ordinary") -> pd.DataFrame:
+        """NaN for a parameter that is fixed, on a boundary or not identified."""
+        return pd.DataFrame(self._covariance(cov_type), index=self._names, columns=self._names)
+
+    def standard_errors(self, cov_type: CovType = "ordinary") -> pd.Series:
+        return self._by_name(np.sqrt(self._covariance(cov_type).diagonal()))
+
+    @property
+    def bse(self) -> pd.Series:
+        return self.standard_errors()
+
+    @property
+    def zvalues(self) -> pd.Series:
+        return self.params / self.bse
+
+    tvalues = zvalues
+
+    @property
+    def pvalues(self) -> pd.Series:
+        return self.zvalues.map(lambda z: math.erfc(abs(z) / math.sqrt(2)))
+
+    def conf_int(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> pd.DataFrame:
+        """Wald intervals, cut off at each parameter's bounds."""
+        _, low, high = self.likelihood.bounds
+        half_width = critical_value(alpha) * np.sqrt(self._covariance(cov_type).diagonal())
+        ends = {
+            "lower": np.maximum(self.estimates - half_width, low),
+            "upper": np.minimum(self.estimates + half_width, high),
+        }
+        return pd.DataFrame(ends, index=self._names)
+
+    def append(self, new_rows: Data, exog: Data = None, refit: bool = False) -> Self:
+        """Results on the sample extended by later rows, at the same parameters unless `refit`."""
+        panel = self.panel.extended(new_rows)
+        if refit:
+            params = self.params
+            fixed = params[~self.optimum.estimated].drop(list(self.likelihood.unidentified))
+            return self.model.fit(panel, exog, start_params=params, fixed=fixed)
+        likelihood = self.model.likelihood(panel, exog)
+        llf = likelihood.value(self.estimates)
+        if llf == -math.inf:
+            raise ValueError("the new rows are impossible at these parameters; pass refit=True")
+        return type(self)(self.model, likelihood, self.optimum._replace(llf=llf))
+
+    def summary(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> Summary:
+        index, optimum = self.panel.index, self.optimum
+        facts = {
+            "Sample": f"{describe_label(index[0])} to {describe_label(index[-1])}",
+            "Observations": f"{self.nobs} dates × {len(self.panel.columns)} series",
+            "Log-likelihood": f"{self.llf:.3f}",
+            "AIC, BIC": f"{self.aic:.3f}, {self.bic:.3f}",
+            "Converged": "yes" if self.converged else "NO",
+        }
+        errors = self.standard_errors(cov_type)
+        table = self.conf_int(alpha, cov_type).add_suffix(f" {1 - alpha:.0%}")
+        table.insert(0, "estimate", self.estimates)
+        table.insert(1, "std err", errors)
+        unseen = self._names.isin(self.likelihood.unidentified)
+        without_error = {
+            "On a boundary": optimum.on_boundary,
+            "Fixed": ~optimum.estimated & ~unseen,
+            "Not identified by this sample": unseen | (self._interior & errors.isna().to_numpy()),
+        }
+        notes = (
+            []
+            if self.converged
+            else ["The fit did not converge: these are not maximum-likelihood estimates."]
+        )
+        notes += [
+            f"{reason}, so without a standard error: {', '.join(self._names[which])}."
+            for reason, which in without_error.items()
+            if which.any()
+        ]
+        return Summary(
+            repr(self.model), facts, {f"Parameters, with {cov_type} standard errors": table}, notes
+        )
+
+    @cached_property
+    def _names(self) -> pd.Index:
+        return pd.Index(self.likelihood.param_names)
+
+    def _by_name(self, values: np.ndarray) -> pd.Series:
+        return pd.Series(values, index=self._names)
+
+    @property
+    def _interior(self) -> np.ndarray:
+        return self.optimum.estimated & ~self.optimum.on_boundary
+
+    @cached_property
+    def _covariances(self) -> dict[str, Floats]:
+        return {}
+
+    def _covariance(self, cov_type: CovType) -> Floats:
+        methods = {"ordinary": ordinary_covariance, "sandwich": sandwich_covariance}
+        if cov_type not in methods:
+            raise ValueError(f"cov_type must be 'ordinary' or 'sandwich', but got {cov_type!r}")
+        if cov_type not in self._covariances:
+            size, interior = len(self._names), self._interior
+            self._covariances[cov_type] = (
+                methods[cov_type](self.likelihood, self.estimates, interior)
+                if interior.any()
+                else np.full((size, size), np.nan)
+            )
+        return self._covariances[cov_type]

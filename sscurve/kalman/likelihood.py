@@ -1,0 +1,118 @@
+"""What a model supplies in order to be estimated by maximum likelihood."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from itertools import chain
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from sscurve.core.arrays import Floats
+from sscurve.core.panel import Panel
+from sscurve.kalman.constraints import IS_BETWEEN, IS_FREE, Constraint
+
+Params: TypeAlias = ArrayLike | Mapping[str, float] | pd.Series
+
+_FLOAT = np.dtype(np.float64)
+
+
+class Likelihood(ABC):
+    """A model's log-likelihood on one panel. `constraints` declares each parameter once, in order."""
+
+    # Parameters that this panel says nothing about. They stay at their starting values.
+    unidentified: tuple[str, ...] = ()
+    scattered_starts = 3
+
+    def __init__(self, panel: Panel, constraints: dict[str, Constraint]) -> None:
+        self.panel = panel
+        self.constraints = constraints
+        self.param_names = list(constraints)
+        self._shape = (len(constraints),)
+
+    @abstractmethod
+    def guess(self) -> Floats:
+        """Starting values from the data. A variance's guess also sets its scale, so it must be positive."""
+
+    @abstractmethod
+    def value(self, params: Floats) -> float:
+        """The log-likelihood at a checked array, or −∞ where the model is impossible."""
+
+    @abstractmethod
+    def value_and_score(self, params: Floats) -> tuple[float, Floats]:
+        """The same with its exact gradient."""
+
+    @abstractmethod
+    def value_by_date(self, params: Floats) -> Floats:
+        """Each row's term of the log-likelihood."""
+
+    def rough_errors(self, params: Floats) -> Floats:
+        """Standard errors to within a few times. They scale the optimiser's first step and differencing."""
+        kind, low, high = self.bounds
+        size = np.abs(params) + 0.3 * np.abs(self.start_params)
+        size = np.where(kind == IS_BETWEEN, 0.3 * (high - low), np.where(size > 0, size, 1.0))
+        return size / np.sqrt(self.nobs)
+
+    def scatter(self, rng: np.random.Generator) -> Floats:
+        """A random start."""
+        kind, low, high = self.bounds
+        guess, noise = self.start_params, rng.standard_normal(self._shape)
+        spread = np.sqrt(self.nobs) * self.rough_errors(guess)
+        moved = np.where((kind == IS_FREE) | (kind == IS_BETWEEN), guess + spread * noise, guess * 4.0**noise)
+        return np.clip(moved, low, high)
+
+    def proposals(self, leader: Callable[[], Floats], rng: np.random.Generator) -> Iterator[Floats]:
+        """The starts that a default fit tries after the first. `leader()` is the best optimum so far."""
+        return (self.scatter(rng) for _ in range(self.scattered_starts))
+
+    def why_impossible(self, params: Floats) -> str:
+        """The reason for a log-likelihood of −∞, for an error message."""
+        return "a stationary state is explosive, or an observation has no variance"
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """Rows for each parameter's kind of constraint, lower bound and upper bound."""
+        return np.array([*chain.from_iterable(self.constraints.values())]).reshape(-1, 3).T
+
+    @cached_property
+    def nobs(self) -> int:
+        """Dates with at least one observation."""
+        return int(np.count_nonzero(~np.isnan(self.panel.values).all(axis=1)))
+
+    @cached_property
+    def start_params(self) -> Floats:
+        return self.guess()
+
+    def loglike(self, params: Params) -> float:
+        """−∞ where the model is impossible, as at an explosive root."""
+        return self.value(self.as_array(params))
+
+    def loglike_and_score(self, params: Params) -> tuple[float, Floats]:
+        return self.value_and_score(self.as_array(params))
+
+    def as_array(self, params: Any) -> Floats:
+        """Parameters given in order or by name, as the one array type that the kernels are compiled for."""
+        ready = type(params) is np.ndarray and params.dtype is _FLOAT and params.flags.carray
+        if ready and params.shape == self._shape:
+            return params
+        if isinstance(params, pd.Series) and params.index.tolist() == self.param_names:
+            params = params.values
+        elif isinstance(params, pd.Series | Mapping):
+            named = self.check_names(params)
+            if absent := [name for name in self.param_names if name not in named]:
+                raise ValueError(f"no value is given for {', '.join(absent)}")
+            params = [named[name] for name in self.param_names]
+        array = np.array(params, dtype=np.float64)
+        if array.shape != self._shape:
+            raise ValueError(
+                f"expected {self._shape[0]} parameters ({', '.join(self.param_names)}), got {array.size}"
+            )
+        return array
+
+    def check_names(self, values: Mapping[str, float] | pd.Series) -> dict[str, float]:
+        named = dict(values.items())
+        if unknown := [name for name in named if name not in self.constraints]:
+            raise ValueError(f"{unknown[0]!r} is not a parameter; they are {', '.join(self.param_names)}")
+        return named

@@ -1,0 +1,84 @@
+"""The likelihood of a linear Gaussian model: a map from parameters to a system, and its chain rule."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.calendar import Calendar
+from sscurve.core.panel import Panel
+from sscurve.kalman.constraints import Constraint
+from sscurve.kalman.engine import KalmanFilter
+from sscurve.kalman.likelihood import Likelihood
+from sscurve.kalman.system import System
+
+_MAX_GRID = 2_000_000
+
+
+class LinearLikelihood(Likelihood):
+    """`starts` says how each state starts, and results show the first `len(state_names)` states.
+
+    A model in `continuous` time builds one step for each of `intervals`, in years; the first is the forecast
+    step. Any other model builds one step. On irregular dates that step is the longest that divides every gap,
+    and the filter runs through blank dates between the observed ones.
+
+    `order` lists the panel's columns in the order of the system's measurement rows.
+    """
+
+    def __init__(
+        self,
+        panel: Panel,
+        constraints: dict[str, Constraint],
+        starts: Sequence[int],
+        state_names: Sequence[str],
+        continuous: bool = False,
+        order: Ints | None = None,
+    ) -> None:
+        super().__init__(panel, constraints)
+        self.state_names, self.order = list(state_names), order
+        calendar = panel.calendar
+        y = panel.values.T if order is None else panel.values.T[order]
+        self.dates: slice | Ints = slice(None)  # the filter's dates that are rows of the panel
+        self.steps_per_horizon = 1
+        step_kinds = None
+        if continuous:
+            self.intervals, step_kinds = _distinct_steps(calendar)
+        elif not calendar.regular:
+            tick = int(np.gcd.reduce(np.diff(calendar.ticks)))
+            self.dates, self.steps_per_horizon = (
+                (calendar.ticks - calendar.ticks[0]) // tick,
+                calendar.stride // tick,
+            )
+            if self.dates[-1] > _MAX_GRID:
+                raise ValueError(
+                    "these times are too irregular for a model in discrete time; round them to a grid"
+                )
+            observed, y = y, np.full((len(y), self.dates[-1] + 1), np.nan)
+            y[:, self.dates] = observed
+        self.engine = KalmanFilter(y, starts, step_kinds)
+
+    @abstractmethod
+    def system(self, params: Floats) -> System:
+        """New arrays in the layout of `system.py`."""
+
+    @abstractmethod
+    def chain(self, params: Floats, measurement_score: Floats, steps_score: Floats) -> Floats:
+        """The score of the parameters, from that of the system."""
+
+    def value(self, params: Floats) -> float:
+        return self.engine.loglike(self.system(params))
+
+    def value_and_score(self, params: Floats) -> tuple[float, Floats]:
+        llf, score = self.engine.loglike_and_score(self.system(params))
+        return llf, self.chain(params, *score)
+
+    def value_by_date(self, params: Floats) -> Floats:
+        return self.engine.filter(self.system(params)).loglike_by_date[self.dates]
+
+
+def _distinct_steps(calendar: Calendar) -> tuple[Floats, Ints | None]:
+    if calendar.regular:
+        return np.array([calendar.step]), None
+    gaps, kinds = np.unique(np.diff(calendar.ticks), return_inverse=True)
+    return np.append(calendar.stride, gaps) * calendar.years_per_tick, np.append(0, kinds + 2)

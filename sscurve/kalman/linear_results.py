@@ -1,0 +1,149 @@
+"""Results of a linear Gaussian model: states, one-step errors, forecasts and simulations."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.forecast import as_horizons
+from sscurve.core.jit import kernel
+from sscurve.core.panel import Labelled
+from sscurve.kalman.engine import Filtered, KalmanFilter
+from sscurve.kalman.estimation import LikelihoodResults
+from sscurve.kalman.linear import LinearLikelihood
+from sscurve.kalman.states import States
+from sscurve.kalman.system import DIFFUSE, DRIFT, INTERCEPT, KNOWN, SHOCK, TRANSITION, VARIANCE, System
+
+
+class LinearResults(LikelihoodResults):
+    likelihood: LinearLikelihood
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The passes are cheaper to repeat than to store.
+        return {name: value for name, value in vars(self).items() if name not in ("system", "states")}
+
+    @cached_property
+    def system(self) -> System:
+        return self.likelihood.system(self.estimates)
+
+    @cached_property
+    def states(self) -> States:
+        return States(self.likelihood, self.system)
+
+    @property
+    def fittedvalues(self) -> Labelled:
+        """Each date's prediction from the dates before it."""
+        return self.panel.label(self._predictions)
+
+    @property
+    def resid(self) -> Labelled:
+        return self.panel.label(self.panel.values - self._predictions)
+
+    @property
+    def standardized_forecasts_error(self) -> Labelled:
+        """`resid` over its standard deviation, series by series; NaN while a state is diffuse."""
+        variances = self.observation_variance(self.states.predicted_moments[1][:-1][self.likelihood.dates])
+        return self.panel.label((self.panel.values - self._predictions) / np.sqrt(variances))
+
+    def observation_mean(self, states: Floats) -> Floats:
+        """The panel's columns without their noise, for states along the last axis."""
+        return states @ self._rows[:, :INTERCEPT].T + self._rows[:, INTERCEPT]
+
+    def observation_variance(self, covariances: Floats) -> Floats:
+        Z = self._rows[:, :INTERCEPT]
+        return np.maximum(((Z @ covariances) * Z).sum(axis=-1), 0.0) + self._rows[:, VARIANCE]
+
+    def forecast_mean(self, horizons: Ints) -> Floats:
+        return self.observation_mean(self.forecast_states(horizons)[0])
+
+    def forecast_variance(self, horizons: Ints) -> Floats:
+        return self.observation_variance(self.forecast_states(horizons)[1])
+
+    def forecast_states(self, horizons: Ints) -> tuple[Floats, Floats]:
+        """Means and covariances, from the filter run on through blank dates."""
+        steps = self._steps_from_end()
+        m, ahead = steps.shape[-1], horizons * self.likelihood.steps_per_horizon
+        blank = KalmanFilter(np.full((1, ahead.max() + 1), np.nan), [KNOWN] * m)
+        future = blank.filter((np.zeros((1, 1, m + 2)), steps))
+        return future.means[ahead], future.covariances[ahead]
+
+    def simulate(
+        self,
+        steps: int,
+        seed: Any = 0,
+        repetitions: int | None = None,
+        anchor: Literal["end", "start"] = "end",
+    ) -> Labelled:
+        """Draw observations on the dates after the sample, or from its first date with `anchor="start"`.
+
+        With `repetitions` the columns gain an outer level that numbers the paths.
+        """
+        if anchor not in ("end", "start"):
+            raise ValueError(f"anchor must be 'end' or 'start', but got {anchor!r}")
+        if repetitions is not None and repetitions < 1:
+            raise ValueError(f"repetitions must be at least 1, but got {repetitions!r}")
+        horizons, rng = as_horizons(steps), np.random.default_rng(seed)
+        calendar = self.panel.calendar
+        if anchor == "end":
+            law, dates = self._steps_from_end(), calendar.future(horizons)
+        else:
+            law, horizons = self._steps_from_start(), horizons - 1
+            dates = calendar.stamp(calendar.ticks[0] + calendar.stride * horizons)
+        ahead = horizons * self.likelihood.steps_per_horizon
+        states = draw_states(law, int(ahead.max()) + 1, repetitions or 1, rng)[:, ahead]
+        paths = self.observation_mean(states)
+        paths += np.sqrt(self._rows[:, VARIANCE]) * rng.standard_normal(paths.shape)
+        if repetitions is None:
+            return self.panel.label(paths[0], dates)
+        columns = pd.RangeIndex(repetitions)
+        if not self.panel.is_series:
+            columns = pd.MultiIndex.from_product([columns, self.panel.columns])
+        return pd.DataFrame(np.hstack(list(paths)), index=dates, columns=columns)
+
+    @cached_property
+    def _rows(self) -> Floats:
+        """The measurement rows in the order of the panel's columns."""
+        order = self.likelihood.order
+        return self.system[0][0] if order is None else self.system[0][0, np.argsort(order)]
+
+    @property
+    def _predictions(self) -> Floats:
+        return self.observation_mean(self.states.predicted_means[:-1][self.likelihood.dates])
+
+    def _steps_from_end(self) -> Floats:
+        """The forecast step, after a step 0 that holds the last filtered state."""
+        filtered: Filtered = self.states.forward_pass
+        if not np.isfinite(filtered.last_covariance).all():
+            raise ValueError("there are too few observations to pin down every diffuse state")
+        steps = self.system[1][:2].copy()
+        steps[0, DRIFT, 0], steps[0, SHOCK] = filtered.means[-1], filtered.last_covariance
+        return steps
+
+    def _steps_from_start(self) -> Floats:
+        """A diffuse state has no law to draw from, so it starts at its smoothed value."""
+        first = self.states.smoothed_moments[0][0]
+        steps = self.system[1][:2].copy()
+        steps[0, DRIFT, 0] += np.where(self.likelihood.engine.starts == DIFFUSE, first, 0.0)
+        return steps
+
+
+def draw_states(steps: Floats, dates: int, paths: int, rng: np.random.Generator) -> Floats:
+    """State paths (path, date, state) that take step 0 and then step 1 for ever."""
+    values, vectors = np.linalg.eigh(steps[:, SHOCK])
+    roots = (vectors * np.sqrt(np.maximum(values, 0.0))[:, None]) @ vectors.mT
+    states = rng.standard_normal((paths, dates, steps.shape[-1]))
+    states[:, 0] = states[:, 0] @ roots[0] + steps[0, DRIFT, 0]
+    states[:, 1:] = states[:, 1:] @ roots[1] + steps[1, DRIFT, 0]
+    _accumulate(steps[1, TRANSITION], states)
+    return states
+
+
+@kernel
+def _accumulate(T: Floats, states: Floats) -> None:
+    for path in range(len(states)):
+        for t in range(1, states.shape[1]):
+            for j in range(len(T)):
+                for k in range(len(T)):
+                    states[path, t, j] += T[j, k] * states[path, t - 1, k]

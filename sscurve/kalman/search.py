@@ -1,0 +1,158 @@
+"""Maximum likelihood: climbs from several starts, then settles the best one on its peak or its bounds."""
+
+import math
+from collections.abc import Mapping
+from itertools import chain, count, islice
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Bools, Floats
+from sscurve.core.model import FitError
+from sscurve.kalman.climb import IMPOSSIBLE, PEAKED, Climb
+from sscurve.kalman.constraints import HIGH, IS_FIXED, IS_VARIANCE, KIND, LOW, SCALE
+from sscurve.kalman.likelihood import Likelihood, Params
+
+# Gains in log-likelihood: enough to rank climbs, enough to stop the last one, and too small to matter.
+_ROUGH, _FINE, _NEGLIGIBLE = 1e-3, 1e-8, 1e-6
+_FLAT = 1e-4  # a steepness that confirms a peak
+# Distances in x from a bound: where a climb may start, where it is tried on the bound, and a push off it.
+_MARGIN, _NEAR, _PUSH = 1e-3, 0.03, 0.3
+_LINEAR_BELOW = 0.5  # share of its guess below which a standard deviation moves linearly, not by ratios
+_MAX_RESTARTS = 8
+
+
+class Optimum(NamedTuple):
+    params: Floats
+    llf: float
+    converged: bool
+    estimated: Bools
+    on_boundary: Bools
+    evaluations: int = 0
+
+
+def maximise(
+    likelihood: Likelihood,
+    starts: int | None,
+    start_params: Params | None,
+    fixed: Mapping[str, float] | None,
+    maxiter: int,
+    seed: int,
+) -> Optimum:
+    for name, value in (("starts", 1 if starts is None else starts), ("maxiter", maxiter)):
+        if not isinstance(value, int | np.integer) or value < 1:
+            raise ValueError(f"{name} must be a whole number of at least 1, but got {value!r}")
+    start, estimated = _first_start(likelihood, start_params, fixed)
+    if not estimated.any():
+        llf = likelihood.value(start)
+        if llf == -math.inf:
+            raise FitError(f"at the given parameters, {likelihood.why_impossible(start)}")
+        return Optimum(start, llf, True, estimated, estimated)
+    if np.count_nonzero(~np.isnan(likelihood.panel.values)) <= estimated.sum():
+        raise FitError(f"too few observations to estimate {estimated.sum()} parameters")
+
+    search = _Search(likelihood, start, estimated, int(maxiter))
+    best = search.climb(start, _FINE if starts == 1 else _ROUGH)
+    if best.status == IMPOSSIBLE:
+        raise FitError(f"at the starting values, {likelihood.why_impossible(start)}")
+    if starts != 1:
+        rng = np.random.default_rng(seed)
+        own_guess = [] if start_params is None else [likelihood.start_params]
+        proposals = chain(own_guess, likelihood.proposals(lambda: best.params.copy(), rng))
+        if starts is not None:
+            proposals = chain(
+                islice(chain(proposals, (likelihood.scatter(rng) for _ in count())), starts - 1)
+            )
+        for proposal in proposals:
+            rival = search.climb(proposal, _ROUGH, to_beat=best.llf)
+            if rival.llf > best.llf:
+                best = rival
+        if best.status == PEAKED:
+            best.run(_FINE, search.maxiter)
+    return search.settle(best)
+
+
+def _first_start(
+    likelihood: Likelihood, start_params: Params | None, fixed: Mapping[str, float] | None
+) -> tuple[Floats, Bools]:
+    """The checked first start with the fixed values in it, and which parameters are estimated."""
+    names = likelihood.param_names
+    held = {} if fixed is None else likelihood.check_names(fixed)
+    if start_params is None:
+        given = held
+    elif isinstance(start_params, Mapping | pd.Series):
+        given = likelihood.check_names(start_params) | held
+    else:
+        given = dict(zip(names, likelihood.as_array(start_params), strict=True)) | held
+    for name, value in given.items():
+        if not likelihood.constraints[name].allows(value):
+            raise ValueError(f"{name} must be {likelihood.constraints[name]}, but got {value:g}")
+    guess = (
+        given
+        if len(given) == len(names)
+        else dict(zip(names, likelihood.start_params.tolist(), strict=True)) | given
+    )
+    estimated = [name not in held and name not in likelihood.unidentified for name in names]
+    return np.array([guess[name] for name in names], dtype=np.float64), np.array(estimated, dtype=bool)
+
+
+class _Search:
+    def __init__(self, likelihood: Likelihood, start: Floats, estimated: Bools, maxiter: int) -> None:
+        self.likelihood, self.start, self.estimated, self.maxiter = likelihood, start, estimated, maxiter
+        self.climbs: list[Climb] = []
+        self.table = np.empty((len(start), 4))
+        self.table[:, :SCALE] = likelihood.bounds.T
+        self.table[:, SCALE] = likelihood.start_params * _LINEAR_BELOW ** (
+            1 + (self.table[:, KIND] == IS_VARIANCE)
+        )
+        self.table[~estimated, KIND] = IS_FIXED
+
+    def climb(
+        self, start: Floats, tolerance: float, to_beat: float = -math.inf, margin: float = _MARGIN
+    ) -> Climb:
+        start = np.where(self.estimated, start, self.start)
+        errors = self.likelihood.rough_errors(start)
+        self.climbs.append(Climb(self.likelihood.value_and_score, self.table, start, errors, margin))
+        return self.climbs[-1].run(tolerance, self.maxiter, to_beat)
+
+    def settle(self, climb: Climb) -> Optimum:
+        """Restart until the peak is confirmed: by a flat gradient, or by a fresh climb that gains nothing.
+
+        A bound is flat in x even when the likelihood rises away from it, so such a point is pushed off first.
+        """
+        converged = False
+        params, llf, on_boundary, rising = self._try_bounds(climb)
+        for _ in range(_MAX_RESTARTS):
+            if climb.iterations >= self.maxiter:
+                break
+            if converged := climb.status == PEAKED and climb.steepness < _FLAT and not rising:
+                break
+            again = self.climb(climb.params, _FINE, margin=_PUSH if rising else 0.0)
+            if again.llf < climb.llf + _NEGLIGIBLE and rising:
+                rising = False
+                continue
+            stuck = again.llf < climb.llf + _NEGLIGIBLE
+            if again.llf > climb.llf:
+                climb = again
+                params, llf, on_boundary, rising = self._try_bounds(climb)
+            if stuck:
+                converged = again.status == PEAKED
+                break
+        evaluations = sum(climb.evaluations for climb in self.climbs)
+        return Optimum(params, llf, converged, self.estimated, on_boundary, evaluations)
+
+    def _try_bounds(self, climb: Climb) -> tuple[Floats, float, Bools, bool]:
+        """Put on its bound each parameter that loses nothing there. Also says if any would rather leave it."""
+        params, llf, distances = climb.params.copy(), climb.llf, climb.fold_distances
+        on_boundary, rising = np.zeros(len(params), dtype=bool), False
+        for i in np.flatnonzero(np.abs(distances) < _NEAR).tolist():
+            inside, low, high = params[i], self.table[i, LOW], self.table[i, HIGH]
+            params[i] = low if inside - low < high - inside else high
+            bound_llf = self.likelihood.value(params)
+            if bound_llf > climb.llf - _NEGLIGIBLE:
+                llf, on_boundary[i] = bound_llf, True
+                rising = rising or bool(climb.gradient[i] * distances[i] >= 0)
+            else:
+                params[i] = inside
+        return params, llf, on_boundary, rising

@@ -1,0 +1,180 @@
+"""A linear Gaussian model that the user writes in NumPy."""
+
+import inspect
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sscurve.core.arrays import Floats
+from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.kalman import constraints
+from sscurve.kalman.estimation import LikelihoodModel
+from sscurve.kalman.linear import LinearLikelihood
+from sscurve.kalman.linear_results import LinearResults
+from sscurve.kalman.matrices import Arrays, Matrices, flaw, full_arrays, is_diagonal, lay_out
+from sscurve.kalman.search import Optimum
+from sscurve.kalman.system import DIFFUSE, KNOWN, STATIONARY, System
+
+_STARTS = {"stationary": STATIONARY, "diffuse": DIFFUSE, "known": KNOWN}
+
+
+class Parameter(NamedTuple):
+    start: float
+    constraint: constraints.Constraint = constraints.FREE
+
+
+def variance(start: float) -> Parameter:
+    """A parameter that may be zero but not negative."""
+    return Parameter(start, constraints.VARIANCE)
+
+
+def positive(start: float) -> Parameter:
+    return Parameter(start, constraints.POSITIVE)
+
+
+def between(low: float, high: float, start: float) -> Parameter:
+    return Parameter(start, constraints.between(low, high))
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class StateSpace(LikelihoodModel):
+    """Your own system, with the library's filter, smoother and fit.
+
+    system: takes the parameters by name and returns `Matrices`. If it also takes `dt`, the years since the date
+        before, the model is in continuous time and irregular dates get exact steps.
+    params: each parameter's starting value: a number if it is free, or `variance`, `positive` or `between`.
+    initial: "stationary", "diffuse" or "known", for all states or as a list with one for each.
+    states: names for the states.
+    """
+
+    system: Callable[..., Matrices]
+    params: tuple[tuple[str, Parameter], ...]
+    initial: str | tuple[str, ...]
+    states: tuple[str, ...] | None
+
+    def __init__(
+        self,
+        system: Callable[..., Matrices],
+        params: Mapping[str, float | Parameter] | None = None,
+        initial: str | Sequence[str] = "stationary",
+        states: Sequence[str] | None = None,
+    ) -> None:
+        declared = {
+            name: p if isinstance(p, Parameter) else Parameter(p) for name, p in (params or {}).items()
+        }
+        for name, (start, constraint) in declared.items():
+            if not constraint.allows(start) or (constraint == constraints.VARIANCE and start == 0):
+                raise ValueError(f"{name} must start inside its range, but starts at {start!r}")
+        if unknown := ({initial} if isinstance(initial, str) else set(initial)) - set(_STARTS):
+            raise ValueError(f"a state starts as one of {', '.join(_STARTS)}, not {unknown.pop()!r}")
+        vars(self).update(
+            system=system,
+            params=tuple(declared.items()),
+            initial=initial if isinstance(initial, str) else tuple(initial),
+            states=None if states is None else tuple(states),
+        )
+
+    def __repr__(self) -> str:
+        return f"StateSpace({getattr(self.system, '__name__', self.system)})"
+
+    def likelihood(self, y: Data, exog: Data = None) -> "UserLikelihood":
+        return UserLikelihood(self, as_panel(y))
+
+    def results(self, likelihood: "UserLikelihood", optimum: Optimum) -> LinearResults:
+        return LinearResults(self, likelihood, optimum)
+
+
+class UserLikelihood(LinearLikelihood):
+    """The engine's score is chained through the user's function by complex steps, which are exact."""
+
+    def __init__(self, model: StateSpace, panel: Panel) -> None:
+        self.model, self.panel = model, panel
+        self.param_names = [name for name, _ in model.params]
+        self._continuous = "dt" in inspect.signature(model.system).parameters and "dt" not in self.param_names
+        step = [panel.calendar.step] if self._continuous else []
+        at_start, nearby = (self._arrays(params, *step) for params in (self.guess(), self._nearby))
+        self._errors_as_states = not (is_diagonal(at_start["obs_cov"]) and is_diagonal(nearby["obs_cov"]))
+
+        series, m = at_start["design"].shape
+        initial = [model.initial] * m if isinstance(model.initial, str) else model.initial
+        names = model.states or [f"state.{j}" for j in range(m)]
+        if len(initial) != m or len(names) != m:
+            raise ValueError(f"the system has {m} states, so `initial` and `states` must list {m}")
+        starts = np.array([_STARTS[kind] for kind in initial])
+        if nearby["transition"][np.ix_(starts == STATIONARY, starts != STATIONARY)].any():
+            raise ValueError("a stationary state cannot depend on one with a diffuse or known start")
+        if any(nearby[name][starts != KNOWN].any() for name in ("initial_mean", "initial_cov")):
+            raise ValueError('initial_mean and initial_cov apply only to states with initial="known"')
+        all_starts = starts.tolist() + [KNOWN] * (series * self._errors_as_states)
+        declared = {name: parameter.constraint for name, parameter in model.params}
+        super().__init__(panel, declared, all_starts, names, self._continuous)
+
+    def guess(self) -> Floats:
+        return np.array([parameter.start for _, parameter in self.model.params], dtype=np.float64)
+
+    def why_impossible(self, params: Floats) -> str:
+        return self._flaw(self._by_step(params)) or super().why_impossible(params)
+
+    def system(self, params: Floats) -> System:
+        by_step = self._by_step(params)
+        measurement, steps = lay_out(by_step, self._errors_as_states)
+        return (measurement * math.nan if self._flaw(by_step) else measurement), steps
+
+    def chain(self, params: Floats, measurement_score: Floats, steps_score: Floats) -> Floats:
+        jacobian = self._complex_steps if self._takes_complex else self._differences
+        return jacobian(params) @ np.concatenate([measurement_score, steps_score], axis=None)
+
+    def _arrays(self, params: np.ndarray, *interval: float) -> Arrays:
+        named = dict(zip([*self.param_names, "dt"], [*params, *interval], strict=False))
+        return full_arrays(self.model.system(**named), len(self.panel.columns))
+
+    def _by_step(self, params: np.ndarray) -> list[Arrays]:
+        # The search visits extreme parameters, where overflow only means an impossible point.
+        with np.errstate(all="ignore"):
+            return (
+                [self._arrays(params, dt) for dt in self.intervals]
+                if self._continuous
+                else [self._arrays(params)]
+            )
+
+    def _flaw(self, by_step: list[Arrays]) -> str | None:
+        return next(filter(None, map(flaw, by_step)), None)
+
+    def _flat(self, params: np.ndarray) -> np.ndarray:
+        return np.concatenate(lay_out(self._by_step(params), self._errors_as_states), axis=None)
+
+    def _complex_steps(self, params: Floats) -> Floats:
+        return np.array([self._flat(params + move).imag for move in 1e-100j * np.eye(len(params))]) * 1e100
+
+    def _differences(self, params: Floats) -> Floats:
+        """Of the matrices alone, for a function that complex numbers cannot pass through."""
+        _, low, high = self.bounds
+        moves = np.diag(1e-6 * (np.abs(params) + 0.1 * np.abs(self._nearby)))
+        ends = zip(np.minimum(params + moves, high), np.maximum(params - moves, low), strict=True)
+        return np.array([(self._flat(up) - self._flat(down)) / (up - down).sum() for up, down in ends])
+
+    @property
+    def _nearby(self) -> Floats:
+        """A point beside the start with no parameter at zero, which shows every entry that can move."""
+        start = self.guess()
+        _, low, high = np.array([parameter.constraint for _, parameter in self.model.params]).reshape(-1, 3).T
+        room = np.minimum(np.where(start == 0, 1.0, np.abs(start)), high - low)
+        step = room * np.linspace(0.01, 0.02, len(start))
+        return np.where(start + step < high, start + step, start - step)
+
+    @cached_property
+    def _takes_complex(self) -> bool:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", np.exceptions.ComplexWarning)
+            try:
+                exact = self._complex_steps(self._nearby)
+            except (TypeError, ValueError, np.exceptions.ComplexWarning):
+                return False
+        # abs, conj and the like accept complex numbers but do not carry the derivative.
+        rough = self._differences(self._nearby)
+        return bool((np.abs(exact - rough) <= 1e-5 * np.abs(rough).max(axis=1, keepdims=True)).all())
