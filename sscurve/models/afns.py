@@ -1,0 +1,81 @@
+"""The arbitrage-free Nelson-Siegel model of Christensen, Diebold and Rudebusch (2011).
+
+y(τ) = B(τ)·X − A(τ)/τ + ε(τ)        dX = K(θ − X) dt + Σ dW
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats
+from sscurve.core.panel import Data, as_panel
+from sscurve.core.units import require_percent
+from sscurve.curve.adjustment import PERCENT, yield_adjustment
+from sscurve.curve.nelson_siegel import check_decay, loadings
+from sscurve.kalman.estimation import LikelihoodModel
+from sscurve.kalman.search import Optimum
+from sscurve.models.factor_curve.likelihood import CurveLikelihood
+from sscurve.models.factor_curve.results import CurveResults, Which
+
+
+@dataclass(frozen=True)
+class AFNS(LikelihoodModel):
+    """Level, slope and curvature follow an Ornstein-Uhlenbeck process, and yields carry the convexity term.
+
+    decay: λ per year; None estimates it.
+    correlated: a full K and a triangular Σ, in place of diagonal ones.
+    convexity: False leaves −A(τ)/τ out, to measure what it does.
+    check_units: False takes the yields as percent, whatever they look like.
+    """
+
+    decay: float | None = None
+    correlated: bool = False
+    convexity: bool = field(default=True, kw_only=True)
+    check_units: bool = field(default=True, kw_only=True, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.decay is not None:
+            check_decay(self.decay)
+
+    def likelihood(self, y: Data, exog: Data = None) -> CurveLikelihood:
+        panel = as_panel(y)
+        if self.check_units:
+            require_percent(panel)
+        return CurveLikelihood(panel, self.decay, bool(self.correlated), True, bool(self.convexity))
+
+    def results(self, likelihood: CurveLikelihood, optimum: Optimum) -> "AFNSResults":
+        return AFNSResults(self, likelihood, optimum)
+
+
+class AFNSResults(CurveResults):
+    def yield_adjustment(self, maturities: object = None) -> pd.Series:
+        """−A(τ)/τ in percent, by maturity."""
+        adjustment = yield_adjustment(self._years(maturities), self.decay, self._priced_volatility)
+        return pd.Series(adjustment, index=self._labels(maturities), name="yield_adjustment")
+
+    def term_premium(self, maturities: object = None, states: Which = "filtered") -> pd.DataFrame:
+        """The fitted yield less the average short rate expected over its life, in percent."""
+        from scipy.linalg import expm
+
+        years, factors = self._years(maturities), self._factors(states)
+        K, theta, short_rate = self.matrices.A, self.matrices.theta, loadings(0, self.decay)[0]
+        # The corner of exp [[−Kτ, I], [0, 0]] is the average of e^(−Ks) over τ, even at τ = 0.
+        m = len(K)
+        blocks = np.zeros((len(years), 2 * m, 2 * m))
+        blocks[:, :m, :m], blocks[:, :m, m:] = -K * years[:, None, None], np.eye(m)
+        expected = short_rate @ theta + (factors - theta) @ (short_rate @ expm(blocks)[:, :m, m:]).T
+        return self._by_date(self.yields_at(factors, years) - expected, maturities)
+
+    def yields_at(self, factors: Floats, years: Floats) -> Floats:
+        return super().yields_at(factors, years) + yield_adjustment(
+            years, self.decay, self._priced_volatility
+        )
+
+    def forward_rates_at(self, factors: Floats, years: Floats) -> Floats:
+        bond_volatility = years[:, None] * loadings(years, self.decay) @ self._priced_volatility
+        return super().forward_rates_at(factors, years) - (bond_volatility**2).sum(axis=1) / (2 * PERCENT)
+
+    @property
+    def _priced_volatility(self) -> Floats:
+        return self.matrices.Sigma * self.likelihood.convexity

@@ -1,0 +1,80 @@
+"""Results of a one-step curve model: the curve at any maturity."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats
+from sscurve.core.maturity import as_maturities
+from sscurve.core.summary import Summary
+from sscurve.curve.nelson_siegel import forward_loadings, loadings
+from sscurve.kalman.estimation import CovType
+from sscurve.kalman.linear_results import LinearResults
+from sscurve.models.factor_curve.likelihood import CurveLikelihood, Factors
+
+Which = Literal["filtered", "smoothed"]
+
+
+class CurveResults(LinearResults):
+    """Curves have a row per date and a column per maturity; by default the panel's own maturities.
+
+    They come from the filtered factors, which use no later date, unless `states="smoothed"`.
+    """
+
+    likelihood: CurveLikelihood
+
+    @cached_property
+    def matrices(self) -> Factors:
+        return self.likelihood.unpack(self.estimates)
+
+    @property
+    def decay(self) -> float:
+        return float(self.matrices.decay)
+
+    def yields(self, maturities: object = None, states: Which = "filtered") -> pd.DataFrame:
+        """Zero-coupon yields in percent, continuously compounded."""
+        years = self._years(maturities)
+        return self._by_date(self.yields_at(self._factors(states), years), maturities)
+
+    def forward_rates(self, maturities: object = None, states: Which = "filtered") -> pd.DataFrame:
+        """Instantaneous forward rates in percent."""
+        years = self._years(maturities)
+        return self._by_date(self.forward_rates_at(self._factors(states), years), maturities)
+
+    def discount_factors(self, maturities: object = None, states: Which = "filtered") -> pd.DataFrame:
+        """Prices of zero-coupon bonds that pay one."""
+        return np.exp(-self.yields(maturities, states) * self._years(maturities) / 100)
+
+    def fit_errors(self) -> pd.DataFrame:
+        """Observed less fitted yields by maturity, in basis points."""
+        errors = 100 * (self.panel.to_frame() - self.yields())
+        return pd.DataFrame(
+            {"mean": errors.mean(), "rmse": (errors**2).mean() ** 0.5, "dates": errors.count()}
+        )
+
+    def summary(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> Summary:
+        summary = super().summary(alpha, cov_type)
+        summary.tables["Fit by maturity, in basis points"] = self.fit_errors().round(4)
+        return summary
+
+    def yields_at(self, factors: Floats, years: Floats) -> Floats:
+        return factors @ loadings(years, self.decay).T
+
+    def forward_rates_at(self, factors: Floats, years: Floats) -> Floats:
+        return factors @ forward_loadings(years, self.decay).T
+
+    def _years(self, maturities: object) -> Floats:
+        return self.panel.maturities if maturities is None else as_maturities(maturities)
+
+    def _labels(self, maturities: object) -> pd.Index:
+        return self.panel.columns if maturities is None else pd.Index(as_maturities(maturities))
+
+    def _factors(self, states: Which) -> Floats:
+        if states not in ("filtered", "smoothed"):
+            raise ValueError(f"states must be 'filtered' or 'smoothed', but got {states!r}")
+        return getattr(self.states, states).to_numpy()
+
+    def _by_date(self, values: Floats, maturities: object) -> pd.DataFrame:
+        return pd.DataFrame(values, index=self.panel.index, columns=self._labels(maturities))
