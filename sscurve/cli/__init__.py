@@ -1,0 +1,37 @@
+"""The command line: arguments in, library calls, tables out.
+
+Only `commands` and `options` load before a command runs, and they import neither pandas nor numba.
+"""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from sscurve.cli.commands import app
+from sscurve.cli.messages import say
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command. A mistake gives one line on standard error, and status 2 if it is in the arguments."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
+        try:
+            status = app(list(arguments) or ["--help"], prog_name="sscurve", standalone_mode=False)
+        except typer.TyperException as error:
+            _fail(error.format_message(), 2)
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+        except (ValueError, TypeError) as error:
+            _fail(str(error), 1)
+        except MemoryError:
+            _fail("out of memory; try fewer dates, as with --freq monthly", 1)
+    sys.exit(status or 0)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    say(f"error: {message}")
+    sys.exit(status)

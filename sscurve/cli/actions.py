@@ -1,0 +1,181 @@
+"""What each command asks of the library, and which tables it hands back."""
+
+import inspect
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import sscurve as ss
+from sscurve.cli import catalogue
+from sscurve.cli.messages import say
+from sscurve.cli.run import Run, working
+from sscurve.cli.run import session as session
+from sscurve.core.forecast import Steps, as_horizons, check_alpha
+from sscurve.core.model import ColumnResults, has_converged
+
+_SHOWN_HORIZONS = (1, 3, 6, 12, 24, 60)
+
+
+def describe(run: Run) -> None:
+    run.report = facts = ss.describe(run.y)
+    run.tables = {"facts": facts, "yields": run.y}
+    run.show("Levels, in percent, and their AR(1) persistence", facts[["n", "mean", "std", "min", "max", "phi"]])
+    tests = {"adf_level_pvalue": "ADF p, levels", "adf_change_pvalue": "ADF p, changes", "skew": "skew"}
+    tests |= {"kurtosis": "kurtosis", "jarque_bera_pvalue": "Jarque-Bera p"}
+    run.show("Unit roots, and the shape of the changes", facts[list(tests)].rename(columns=tests))
+
+
+def fit(run: Run, name: str, settings: Mapping[str, Any], starts: int | None, steps: Steps, alpha: float) -> None:
+    results = _fitted(run, name, settings, starts, steps, alpha)
+    if hasattr(results, "llf") and hasattr(results, "aic"):
+        run.facts |= {fact: getattr(results, fact) for fact in ("llf", "aic", "bic", "nobs")}
+        state = "converged" if results.converged else "NOT converged"
+        run.screen.append(
+            f"{run.facts['model']} by maximum likelihood, {state}: log-likelihood {results.llf:.2f}, "
+            f"AIC {results.aic:.2f}, BIC {results.bic:.2f}"
+        )
+    if (parameters := _parameters(results)) is not None:
+        run.tables["parameters"] = parameters
+        run.show("Parameters", parameters, places=4)
+    if isinstance(weights := getattr(results, "weights", None), pd.DataFrame):
+        run.tables["weights"] = weights
+        run.show("Weights", weights)
+    if hasattr(results, "factors"):
+        run.tables["factors"] = results.factors.rename_axis("date")
+        run.facts["decay"] = results.decay
+        run.show(f"The last factors, at a decay of {np.round(results.decay, 4)} a year", run.tables["factors"][-3:])
+    elif hasattr(results, "states"):
+        run.tables["factors"] = results.states.smoothed.rename_axis("date")
+    if isinstance(errors := getattr(results, "resid", None), pd.DataFrame):
+        errors = 100 * errors[run.y.columns]
+        run.tables["fitted"] = results.fittedvalues.rename_axis("date")
+        run.tables["errors"] = pd.DataFrame({"mean_bp": errors.mean(), "rmse_bp": (errors**2).mean() ** 0.5})
+        kind = "One-step-ahead errors" if hasattr(results, "llf") else "Fitting errors"
+        run.show(f"{kind}, in basis points", run.tables["errors"].set_axis(["mean", "RMSE"], axis=1).T.rename_axis(" "), 1)
+    _add_forecast(run, results, steps, alpha, brief=True)
+    if hasattr(results, "llf"):
+        run.report = results
+
+
+def forecast(run: Run, name: str, steps: Steps, alpha: float) -> None:
+    _add_forecast(run, _fitted(run, name, {}, None, steps, alpha), steps, alpha, brief=False)
+
+
+def convexity(run: Run, decay: float | None, dynamics: str, steps: Steps) -> None:
+    model = catalogue.build_model(dynamics)
+    with working("Fitting"):
+        table = ss.convexity_check(run.y, decay, model, steps, check_units=not run.shared.units)
+    run.report, run.tables, run.facts = table, {"convexity": table}, {"decay": table.attrs["decay"]}
+    names = ["term", "inside the span", "remainder", "largest change"]
+    run.show("The convexity term, in basis points", 100 * table.set_axis(names, axis=1), places=2)
+    run.screen.append(
+        f"At a decay of {table.attrs['decay']:.4f} a year the term reaches {100 * table['term'].abs().max():.2f} "
+        f"basis points, and it changes no forecast by more than {100 * table['largest_change'].abs().max():.2f}."
+    )
+
+
+def tournament(run: Run, lineup: str | None, names: Sequence[str], **course: Any) -> None:
+    lineup = lineup.replace("-", "_") if lineup else None if names else "quick"
+    if lineup == "macro_ml" and run.exog is None:
+        raise ValueError("the line-up macro-ml needs macro series; give --macro FILE")
+    models = getattr(ss.lineups, lineup)() if lineup else {}
+    for text in names:
+        name, model = text.split("=", 1) if re.match(r"[^(]+=", text) else (text, text)
+        if name in models:
+            raise ValueError(f'two entries are named {name!r}; name one of them, as in --model "Mine={model}"')
+        models[name] = catalogue.build_model(model)
+    if len(run.y) > 2 * (run.y.index[-1] - run.y.index[0]).days / 7 > 200:
+        say("note: horizons and steps count rows, which here are days; for months, give --freq monthly")
+
+    race = ss.tournament({name: run.adapt(model) for name, model in models.items()}, run.y, run.exog, **course)
+    board, confidence = race.leaderboard(), race.confidence_set()
+    if not board["forecasts"].any():
+        raise ValueError("no model made a forecast: " + "; ".join(race.failures["reason"].unique()[:2]))
+    run.report = race
+    run.facts = {"origins": len(race.origins), "horizons": race.horizons.tolist(), "alpha": race.alpha}
+    run.tables = {"leaderboard": board, "winners": race.winners(), "failures": race.failures}
+    if run.shared.json or run.shared.out:
+        run.tables |= {"scores": race.scores, "significance": race.significance(), "confidence_set": confidence}
+    if run.shared.out:
+        run.tables |= {"noise_floor": race.noise_floor(), "importances": race.importances(), "forecasts": race.forecasts}
+
+    shown = {"relative_rmse": "relative RMSE", "dm_pvalue": "DM p", "included": "in MCS", "wins": "wins"}
+    shown |= {"coverage": f"{100 * (1 - race.alpha):g}% covers", "forecasts": "forecasts", "failed": "failed"}
+    title = f"Leaderboard over {len(race.origins)} origins; below 1 beats the random walk"
+    run.show(title, board.join(confidence)[list(shown)].rename(columns=shown))
+    by_horizon = race.scores.pivot_table("relative_rmse", "model", "horizon").reindex(board.index)
+    run.show("Relative RMSE by horizon", by_horizon)
+    run.screen.append(_verdict(board, confidence))
+    for name, reasons in race.failures.groupby("model", sort=False)["reason"]:
+        say(f"note: {name} failed {len(reasons)} times, first because: {reasons.iloc[0]}")
+
+
+def _verdict(board: pd.DataFrame, confidence: pd.DataFrame) -> str:
+    best, score = board.index[0], board["charged_rmse"].iloc[0]
+    if not score < 1 - 1e-9:
+        return "No model beats the random walk."
+    pvalue, statistic = confidence.loc[best, ["dm_pvalue", "dm_statistic"]]
+    lead = f"{best} is best, at {score:.3f} of the random walk's RMSE"
+    if np.isnan(pvalue):
+        return f"{lead}; there are too few origins to test that."
+    strength = "significant" if pvalue < 0.05 and statistic < 0 else "not significant"
+    return f"{lead}; the gain is {strength} at 5% (Diebold-Mariano p = {pvalue:.3f}, for this model alone)."
+
+
+def _fitted(run: Run, name: str, settings: Mapping[str, Any], starts: int | None, steps: Steps, alpha: float) -> Any:
+    as_horizons(steps)
+    check_alpha(alpha)
+    model = run.adapt(catalogue.build_model(name, settings))
+    if starts and "starts" not in inspect.signature(model.fit).parameters:
+        raise ValueError(f"--starts does not apply to {type(model).__name__}")
+    title = type(model).__name__
+    with working(f"Fitting {title}"):
+        results = model.fit(run.y, run.exog, **({"starts": starts} if starts else {}))
+    run.facts |= {"model": title if name.isalnum() and name.lower() == title.lower() else name}
+    run.facts |= {"settings": repr(model), "converged": has_converged(results)}
+    if not has_converged(results):
+        say("warning: the fit did not converge, so its figures are not the maximum-likelihood ones")
+    return results
+
+
+def _parameters(results: Any) -> pd.DataFrame | None:
+    if isinstance(results, ColumnResults):
+        tables = dict(zip(results.panel.columns, map(_parameters, results.fits), strict=True))
+        whole = all(table is not None for table in tables.values())
+        return pd.concat(tables, names=[results.panel.columns.name or "factor"]) if whole else None
+    if not isinstance(params := getattr(results, "params", None), pd.Series):
+        return _parameters(results.dynamics) if hasattr(results, "dynamics") else None
+    errors = {"std_error": results.bse} if hasattr(results, "bse") else {}
+    return pd.DataFrame({"estimate": params, **errors}).rename_axis("parameter")
+
+
+def _add_forecast(run: Run, results: Any, steps: Steps, alpha: float, *, brief: bool) -> None:
+    horizons = as_horizons(steps)
+    with working("Forecasting"):
+        try:
+            prediction = results.get_forecast(horizons)
+            bounds = prediction.conf_int(alpha)
+        except TypeError:
+            say(f'note: this model has no intervals of its own; for some, give --model "Conformal({run.facts["model"]})"')
+            mean = results.forecast_mean(horizons)
+            prediction = ss.Forecast(results.panel, horizons, mean, np.full(mean.shape, np.nan))
+            bounds = prediction.conf_int(alpha)
+    parts = {"mean": prediction.predicted_mean, "lower": bounds["lower"], "upper": bounds["upper"]}
+    index = pd.MultiIndex.from_arrays([horizons, bounds.index], names=["horizon", "date"])
+    parts = {name: part[run.y.columns].set_axis(index).rename_axis(columns="maturity") for name, part in parts.items()}
+    run.tables["forecast"] = pd.DataFrame({name: part.stack() for name, part in parts.items()})
+    run.facts["alpha"] = alpha
+    run.report, run.report_options = prediction, {"alpha": alpha}
+
+    rows = np.ones(len(horizons), bool)
+    if isinstance(steps, int) and (brief or steps > 24):
+        rows = np.isin(horizons, [*_SHOWN_HORIZONS, steps])
+    run.show(f"Forecast by {run.facts['model']}, in percent", parts["mean"][rows], places=2)
+    if bounds.notna().to_numpy().any():
+        ends = pd.concat({name: parts[name][rows] for name in ("lower", "upper")}, names=["end"])
+        ends = ends.droplevel("date").swaplevel().sort_index()
+        shown = np.isin(ends.index.get_level_values("horizon"), [*_SHOWN_HORIZONS, horizons[-1]])
+        run.show(f"{100 * (1 - alpha):g}% intervals", ends[shown] if isinstance(steps, int) else ends, places=2)

@@ -1,0 +1,120 @@
+"""Models by name: a class of the library, a line-up's entry, or a nested call such as DNS(0.25, VAR())."""
+
+import ast
+import dataclasses
+import difflib
+import inspect
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+import sscurve
+from sscurve.core.foreign import check_model
+from sscurve.core.model import Model
+
+LINEUPS = ("quick", "direct_vs_factor", "macro_ml")
+
+
+def build_model(text: str, settings: Mapping[str, Any] | None = None) -> Any:
+    """The model that the text names, with those of the settings that are not None."""
+    model = _named(text) or _call(text)
+    check_model(model)
+    given = {name: value for name, value in (settings or {}).items() if value is not None}
+    for name in given:
+        if not hasattr(model, name):
+            raise ValueError(f"--{name} does not apply to {type(model).__name__}")
+    return dataclasses.replace(model, **given) if given else model
+
+
+def trusting_units(model: Any) -> Any:
+    """The model, and those inside it, without their check on units."""
+    if isinstance(model, tuple | list):
+        return type(model)(map(trusting_units, model))
+    if not dataclasses.is_dataclass(model) or isinstance(model, type):
+        return model
+    fields = {field.name: trusting_units(getattr(model, field.name)) for field in dataclasses.fields(model)}
+    return dataclasses.replace(model, **fields | ({"check_units": False} if "check_units" in fields else {}))
+
+
+def listing() -> dict[str, pd.DataFrame]:
+    classes = [found for name in sscurve.__all__ if (found := _library_class(name)) and issubclass(found, Model)]
+    settings = {model.__name__: ", ".join(inspect.signature(model).parameters) for model in classes}
+    entries = {name.replace("_", "-"): "; ".join(getattr(sscurve.lineups, name)()) for name in LINEUPS}
+    return {
+        "Models": pd.Series(settings, name="settings").rename_axis("model").to_frame(),
+        "Line-ups, whose entries are names too": pd.Series(entries, name="entries").rename_axis("line-up").to_frame(),
+    }
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def _library_class(name: str) -> type | None:
+    for public in sscurve.__all__:
+        if _key(public) == _key(name) and public[0].isupper():
+            found = getattr(sscurve, public)
+            return found if dataclasses.is_dataclass(found) and isinstance(found, type) else None
+    return None
+
+
+def _named(text: str) -> Any:
+    if found := _library_class(text):
+        return _make(found, [], {})
+    # A call to a class of the library, such as DNS(AR1), is never an entry, such as "DNS-AR(1)".
+    if "(" in text and _library_class(text.partition("(")[0]):
+        return None
+    known = [name for name in sscurve.__all__ if name[0].isupper()]
+    for lineup in LINEUPS:
+        for name, model in getattr(sscurve.lineups, lineup)().items():
+            if _key(name) == _key(text):
+                return model
+            known.append(name)
+    by_key = {_key(name): name for name in known}
+    close = difflib.get_close_matches(_key(text.partition("(")[0]), by_key, 1)
+    guess = f"did you mean {by_key[close[0]]!r}? " if close else ""
+    raise ValueError(f"there is no model {text!r}; {guess}`sscurve models` lists them")
+
+
+def _call(text: str) -> Any:
+    try:
+        return _evaluate(ast.parse(text.strip(), mode="eval").body)
+    except (SyntaxError, RecursionError):
+        raise ValueError(f'cannot read the model {text!r}; write it like "DNS(0.25, dynamics=VAR())"') from None
+
+
+def _evaluate(node: ast.expr) -> Any:
+    """Literals, lists and calls to known classes. Nothing else is run."""
+    match node:
+        case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):
+            options = {str(keyword.arg): _evaluate(keyword.value) for keyword in keywords}
+            return _make(_library_class(name) or _regressor(name), [_evaluate(arg) for arg in args], options)
+        case ast.Name(id=name):
+            return _make(_library_class(name) or _regressor(name), [], {})
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return tuple(map(_evaluate, items))
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise SyntaxError from None
+
+
+def _regressor(name: str) -> type:
+    from lightgbm import LGBMRegressor
+    from sklearn.utils import all_estimators
+
+    for known, found in [*all_estimators("regressor"), ("LGBMRegressor", LGBMRegressor)]:
+        if _key(known) == _key(name):
+            return found
+    raise ValueError(f"{name!r} is not a model or a scikit-learn regressor; if it is a word, put it in quotes")
+
+
+def _make(kind: type, args: list[Any], options: dict[str, Any]) -> Any:
+    signature = inspect.signature(kind)
+    try:
+        signature.bind(*args, **options)
+    except TypeError as error:
+        raise ValueError(f"{kind.__name__}({', '.join(signature.parameters)}): {error}") from None
+    return kind(*args, **options)

@@ -1,0 +1,34 @@
+"""One-line messages on standard error, with the library's keywords spelled as options."""
+
+import re
+import sys
+
+_KEYWORD = re.compile(
+    r"\b(units|curve|maturity_unit|sheet|date_column|date_format|decimal|zeros|encoding|initial)"
+    r'=("[^"]*"|\d+)'
+)
+
+
+def say(message: str) -> None:
+    line = " ".join(as_options(message).split())
+    print("".join(letter for letter in line if letter.isprintable()), file=sys.stderr)
+
+
+def as_options(message: str) -> str:
+    message = _KEYWORD.sub(lambda found: f"--{found[1].replace('_', '-')} {_quoted(found[2])}", message)
+    message = re.sub(r'columns=\{"([^"]*)": "(\w+)"\}', r'--column "\1=\2"', message)
+    message = re.sub(r'missing=\["…"\]', "--missing", message)
+    message = message.replace("give the model check_units=False", "give --units percent")
+    return message.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--monthfirst")
+
+
+def as_macro_options(message: str) -> str:
+    return re.sub(
+        r'\b(\w+)=(?:\[?"([^"]*)"\]?|(True|False))',
+        lambda found: "--macro-option " + _quoted(f'"{found[1]}={found[2] or found[3].lower()}"'),
+        message,
+    )
+
+
+def _quoted(value: str) -> str:
+    return value.strip('"') if re.fullmatch(r'"[\w.,=-]+"', value) else value

@@ -1,0 +1,132 @@
+"""One run of a command: the data that it reads, and the delivery of what it finds."""
+
+import inspect
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import pandas as pd
+from rich.console import Console
+
+import sscurve as ss
+from sscurve.cli import catalogue, files, terminal
+from sscurve.cli.messages import as_macro_options, say
+from sscurve.cli.options import Shared
+from sscurve.core.panel import describe_label
+
+_EMBEDDED = "US zero-coupon yields (McCulloch and Kwon)"
+
+
+@dataclass
+class Run:
+    """A command reads `y` and `exog`, and fills in the rest."""
+
+    shared: Shared
+    source: str
+    y: pd.DataFrame
+    exog: pd.DataFrame | None
+    facts: dict[str, Any] = field(default_factory=dict)  # for JSON
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # for JSON and CSV
+    screen: list[str | tuple[Any, ...]] = field(default_factory=list)  # sentences, and arguments for `show`
+    report: Any = None
+    report_options: dict[str, Any] = field(default_factory=dict)
+
+    def adapt(self, model: Any) -> Any:
+        """A user who has stated the units is not asked about them again."""
+        return catalogue.trusting_units(model) if self.shared.units else model
+
+    def show(self, title: str, table: pd.DataFrame, places: int = 3) -> None:
+        """Queue a table for the terminal, with its maturities as labels."""
+        for axis in (0, 1):
+            if "maturity" in table.axes[axis].names:
+                table = table.rename(terminal.maturity_label, axis=axis, level="maturity")
+        self.screen.append((title, table, places))
+
+
+@contextmanager
+def session(shared: Shared, macro: str | None = None, macro_options: list[str] | None = None) -> Iterator[Run]:
+    if shared.out:
+        files.check_folder(shared.out)
+    # Whatever a library prints must not reach a reader of the JSON.
+    with redirect_stdout(sys.stderr):
+        run = Run(shared, _name(shared.file), _read_yields(shared), _read_macro(macro, macro_options or []))
+        yield run
+        if shared.out:
+            with working("Writing the report"):
+                _write(run, shared.out, [str(Path(file).expanduser()) for file in (shared.file, macro) if file])
+    _print(run)
+    if shared.out:
+        say(f"wrote {len(run.tables)} tables and {shared.out / 'report.html'}")
+
+
+@contextmanager
+def working(what: str) -> Iterator[None]:
+    """A spinner, on a terminal alone."""
+    with Console(stderr=True).status(what):
+        yield
+
+
+def _name(file: str | None) -> str:
+    """What to call the data, without the folders or the URL's query, which may be private."""
+    if file is None or file == "-":
+        return _EMBEDDED if file is None else "standard input"
+    return Path(urlsplit(file).path if "://" in file else file).name or "download"
+
+
+def _read_yields(shared: Shared) -> pd.DataFrame:
+    named = [column.rpartition("=") if "=" in column else (column, "", "") for column in shared.column or []]
+    if len({sign for _, sign, _ in named}) > 1:
+        raise ValueError("give a maturity to every --column, or to none")
+    columns: Any = {name: years for name, sign, years in named if sign} or shared.column or None
+    accepted = inspect.signature(ss.read_yields).parameters
+    options = {name: value for name, value in vars(shared).items() if name in accepted and value is not None}
+    if shared.file is not None:
+        return ss.read_yields(sys.stdin.buffer if shared.file == "-" else shared.file, columns=columns, **options)
+    with ss.datasets.open_us_zero_coupon() as file:
+        return ss.read_yields(file, columns=columns, **options)
+
+
+def _read_macro(source: str | None, settings: Sequence[str]) -> pd.DataFrame | None:
+    if source is None:
+        if settings:
+            raise ValueError("--macro-option needs --macro")
+        return None
+    accepted = list(inspect.signature(ss.read_macro).parameters)[1:]
+    options: dict[str, Any] = {}
+    for name, _, value in (setting.partition("=") for setting in settings):
+        if (name := name.replace("-", "_")) not in accepted:
+            raise ValueError(f"--macro-option takes {', '.join(accepted)}, but got {name!r}")
+        truth: Mapping[str, Any] = {"true": True, "false": False}
+        options[name] = value.split(",") if name in ("columns", "missing") else truth.get(value.lower(), value)
+    try:
+        return ss.read_macro(source, **options)
+    except ValueError as error:
+        raise ValueError(f"{_name(source)}: {as_macro_options(str(error))}") from None
+
+
+def _write(run: Run, folder: Path, inputs: Sequence[str]) -> None:
+    from sscurve.report import render_report
+
+    contents = {f"{name}.csv": files.as_csv(table) for name, table in run.tables.items()}
+    page = render_report(run.report, source=run.source, **run.report_options)
+    files.write_folder(folder, contents | {"report.html": page.encode(errors="replace")}, inputs)
+
+
+def _print(run: Run) -> None:
+    y = run.y
+    first, last = map(describe_label, y.index[[0, -1]])
+    if run.shared.json:
+        data = {"source": run.source, "dates": len(y), "first": first, "last": last, "maturities": list(y.columns)}
+        print(files.as_json({"data": data, **run.facts}, run.tables), flush=True)
+        return
+    span = " to ".join(dict.fromkeys(map(terminal.maturity_label, y.columns[[0, -1]])))
+    terminal.tell(f"{run.source}: {len(y):,} dates from {first} to {last}, {y.shape[1]} maturities, {span}")
+    for item in run.screen:
+        if isinstance(item, str):
+            terminal.tell(f"\n{item}")
+        else:
+            terminal.show(*item)
