@@ -17,6 +17,8 @@ from sscurve.cli.messages import say
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. A mistake gives one line on standard error, and status 2 if it is in the arguments."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if hasattr(sys.stdout, "reconfigure"):  # a stream that cannot spell λ should still get the numbers
+        sys.stdout.reconfigure(errors="replace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
         try:

@@ -21,14 +21,18 @@ _SHOWN_HORIZONS = (1, 3, 6, 12, 24, 60)
 
 def describe(run: Run) -> None:
     run.report = facts = ss.describe(run.y)
-    run.tables = {"facts": facts, "yields": run.y}
-    run.show("Levels, in percent, and their AR(1) persistence", facts[["n", "mean", "std", "min", "max", "phi"]])
+    run.tables = {"facts": facts, "yields_as_read": run.y}
+    run.show(
+        "Levels, in percent, and their AR(1) persistence", facts[["n", "mean", "std", "min", "max", "phi"]]
+    )
     tests = {"adf_level_pvalue": "ADF p, levels", "adf_change_pvalue": "ADF p, changes", "skew": "skew"}
     tests |= {"kurtosis": "kurtosis", "jarque_bera_pvalue": "Jarque-Bera p"}
     run.show("Unit roots, and the shape of the changes", facts[list(tests)].rename(columns=tests))
 
 
-def fit(run: Run, name: str, settings: Mapping[str, Any], starts: int | None, steps: Steps, alpha: float) -> None:
+def fit(
+    run: Run, name: str, settings: Mapping[str, Any], starts: int | None, steps: Steps, alpha: float
+) -> None:
     results = _fitted(run, name, settings, starts, steps, alpha)
     if hasattr(results, "llf") and hasattr(results, "aic"):
         run.facts |= {fact: getattr(results, fact) for fact in ("llf", "aic", "bic", "nobs")}
@@ -46,7 +50,9 @@ def fit(run: Run, name: str, settings: Mapping[str, Any], starts: int | None, st
     if hasattr(results, "factors"):
         run.tables["factors"] = results.factors.rename_axis("date")
         run.facts["decay"] = results.decay
-        run.show(f"The last factors, at a decay of {np.round(results.decay, 4)} a year", run.tables["factors"][-3:])
+        run.show(
+            f"The last factors, at a decay of {np.round(results.decay, 4)} a year", run.tables["factors"][-3:]
+        )
     elif hasattr(results, "states"):
         run.tables["factors"] = results.states.smoothed.rename_axis("date")
     if isinstance(errors := getattr(results, "resid", None), pd.DataFrame):
@@ -54,7 +60,11 @@ def fit(run: Run, name: str, settings: Mapping[str, Any], starts: int | None, st
         run.tables["fitted"] = results.fittedvalues.rename_axis("date")
         run.tables["errors"] = pd.DataFrame({"mean_bp": errors.mean(), "rmse_bp": (errors**2).mean() ** 0.5})
         kind = "One-step-ahead errors" if hasattr(results, "llf") else "Fitting errors"
-        run.show(f"{kind}, in basis points", run.tables["errors"].set_axis(["mean", "RMSE"], axis=1).T.rename_axis(" "), 1)
+        run.show(
+            f"{kind}, in basis points",
+            run.tables["errors"].set_axis(["mean", "RMSE"], axis=1).T.rename_axis(" "),
+            1,
+        )
     _add_forecast(run, results, steps, alpha, brief=True)
     if hasattr(results, "llf"):
         run.report = results
@@ -67,7 +77,7 @@ def forecast(run: Run, name: str, steps: Steps, alpha: float) -> None:
 def convexity(run: Run, decay: float | None, dynamics: str, steps: Steps) -> None:
     model = catalogue.build_model(dynamics)
     with working("Fitting"):
-        table = ss.convexity_check(run.y, decay, model, steps, check_units=not run.shared.units)
+        table = ss.convexity_check(run.y, decay, model, steps, check_units=run.shared.units != "percent")
     run.report, run.tables, run.facts = table, {"convexity": table}, {"decay": table.attrs["decay"]}
     names = ["term", "inside the span", "remainder", "largest change"]
     run.show("The convexity term, in basis points", 100 * table.set_axis(names, axis=1), places=2)
@@ -83,14 +93,18 @@ def tournament(run: Run, lineup: str | None, names: Sequence[str], **course: Any
         raise ValueError("the line-up macro-ml needs macro series; give --macro FILE")
     models = getattr(ss.lineups, lineup)() if lineup else {}
     for text in names:
-        name, model = text.split("=", 1) if re.match(r"[^(]+=", text) else (text, text)
+        name, model = named.groups() if (named := re.fullmatch(r"([^(]+)=(.+)", text)) else (text, text)
         if name in models:
-            raise ValueError(f'two entries are named {name!r}; name one of them, as in --model "Mine={model}"')
+            raise ValueError(
+                f'two entries are named {name!r}; name one of them, as in --model "Mine={model}"'
+            )
         models[name] = catalogue.build_model(model)
     if len(run.y) > 2 * (run.y.index[-1] - run.y.index[0]).days / 7 > 200:
         say("note: horizons and steps count rows, which here are days; for months, give --freq monthly")
 
-    race = ss.tournament({name: run.adapt(model) for name, model in models.items()}, run.y, run.exog, **course)
+    race = ss.tournament(
+        {name: run.adapt(model) for name, model in models.items()}, run.y, run.exog, **course
+    )
     board, confidence = race.leaderboard(), race.confidence_set()
     if not board["forecasts"].any():
         raise ValueError("no model made a forecast: " + "; ".join(race.failures["reason"].unique()[:2]))
@@ -98,9 +112,17 @@ def tournament(run: Run, lineup: str | None, names: Sequence[str], **course: Any
     run.facts = {"origins": len(race.origins), "horizons": race.horizons.tolist(), "alpha": race.alpha}
     run.tables = {"leaderboard": board, "winners": race.winners(), "failures": race.failures}
     if run.shared.json or run.shared.out:
-        run.tables |= {"scores": race.scores, "significance": race.significance(), "confidence_set": confidence}
+        run.tables |= {
+            "scores": race.scores,
+            "significance": race.significance(),
+            "confidence_set": confidence,
+        }
     if run.shared.out:
-        run.tables |= {"noise_floor": race.noise_floor(), "importances": race.importances(), "forecasts": race.forecasts}
+        run.tables |= {
+            "noise_floor": race.noise_floor(),
+            "importances": race.importances(),
+            "forecasts": race.forecasts,
+        }
 
     shown = {"relative_rmse": "relative RMSE", "dm_pvalue": "DM p", "included": "in MCS", "wins": "wins"}
     shown |= {"coverage": f"{100 * (1 - race.alpha):g}% covers", "forecasts": "forecasts", "failed": "failed"}
@@ -125,7 +147,9 @@ def _verdict(board: pd.DataFrame, confidence: pd.DataFrame) -> str:
     return f"{lead}; the gain is {strength} at 5% (Diebold-Mariano p = {pvalue:.3f}, for this model alone)."
 
 
-def _fitted(run: Run, name: str, settings: Mapping[str, Any], starts: int | None, steps: Steps, alpha: float) -> Any:
+def _fitted(
+    run: Run, name: str, settings: Mapping[str, Any], starts: int | None, steps: Steps, alpha: float
+) -> Any:
     as_horizons(steps)
     check_alpha(alpha)
     model = run.adapt(catalogue.build_model(name, settings))
@@ -159,13 +183,18 @@ def _add_forecast(run: Run, results: Any, steps: Steps, alpha: float, *, brief: 
             prediction = results.get_forecast(horizons)
             bounds = prediction.conf_int(alpha)
         except TypeError:
-            say(f'note: this model has no intervals of its own; for some, give --model "Conformal({run.facts["model"]})"')
+            say(
+                f'note: this model has no intervals of its own; for some, give --model "Conformal({run.facts["model"]})"'
+            )
             mean = results.forecast_mean(horizons)
             prediction = ss.Forecast(results.panel, horizons, mean, np.full(mean.shape, np.nan))
             bounds = prediction.conf_int(alpha)
     parts = {"mean": prediction.predicted_mean, "lower": bounds["lower"], "upper": bounds["upper"]}
     index = pd.MultiIndex.from_arrays([horizons, bounds.index], names=["horizon", "date"])
-    parts = {name: part[run.y.columns].set_axis(index).rename_axis(columns="maturity") for name, part in parts.items()}
+    parts = {
+        name: part[run.y.columns].set_axis(index).rename_axis(columns="maturity")
+        for name, part in parts.items()
+    }
     run.tables["forecast"] = pd.DataFrame({name: part.stack() for name, part in parts.items()})
     run.facts["alpha"] = alpha
     run.report, run.report_options = prediction, {"alpha": alpha}
@@ -178,4 +207,6 @@ def _add_forecast(run: Run, results: Any, steps: Steps, alpha: float, *, brief: 
         ends = pd.concat({name: parts[name][rows] for name in ("lower", "upper")}, names=["end"])
         ends = ends.droplevel("date").swaplevel().sort_index()
         shown = np.isin(ends.index.get_level_values("horizon"), [*_SHOWN_HORIZONS, horizons[-1]])
-        run.show(f"{100 * (1 - alpha):g}% intervals", ends[shown] if isinstance(steps, int) else ends, places=2)
+        run.show(
+            f"{100 * (1 - alpha):g}% intervals", ends[shown] if isinstance(steps, int) else ends, places=2
+        )

@@ -39,12 +39,16 @@ def trusting_units(model: Any) -> Any:
 
 
 def listing() -> dict[str, pd.DataFrame]:
-    classes = [found for name in sscurve.__all__ if (found := _library_class(name)) and issubclass(found, Model)]
+    classes = [
+        found for name in sscurve.__all__ if (found := _library_class(name)) and issubclass(found, Model)
+    ]
     settings = {model.__name__: ", ".join(inspect.signature(model).parameters) for model in classes}
     entries = {name.replace("_", "-"): "; ".join(getattr(sscurve.lineups, name)()) for name in LINEUPS}
     return {
         "Models": pd.Series(settings, name="settings").rename_axis("model").to_frame(),
-        "Line-ups, whose entries are names too": pd.Series(entries, name="entries").rename_axis("line-up").to_frame(),
+        "Line-ups, whose entries are names too": pd.Series(entries, name="entries")
+        .rename_axis("line-up")
+        .to_frame(),
     }
 
 
@@ -82,7 +86,9 @@ def _call(text: str) -> Any:
     try:
         return _evaluate(ast.parse(text.strip(), mode="eval").body)
     except (SyntaxError, RecursionError):
-        raise ValueError(f'cannot read the model {text!r}; write it like "DNS(0.25, dynamics=VAR())"') from None
+        raise ValueError(
+            f'cannot read the model {text!r}; write it like "DNS(0.25, dynamics=VAR())"'
+        ) from None
 
 
 def _evaluate(node: ast.expr) -> Any:
@@ -108,7 +114,9 @@ def _regressor(name: str) -> type:
     for known, found in [*all_estimators("regressor"), ("LGBMRegressor", LGBMRegressor)]:
         if _key(known) == _key(name):
             return found
-    raise ValueError(f"{name!r} is not a model or a scikit-learn regressor; if it is a word, put it in quotes")
+    raise ValueError(
+        f"{name!r} is not a model or a scikit-learn regressor; if it is a word, put it in quotes"
+    )
 
 
 def _make(kind: type, args: list[Any], options: dict[str, Any]) -> Any:

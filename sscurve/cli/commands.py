@@ -32,7 +32,8 @@ Steps = Annotated[str, Option(metavar="N", help="Forecast 1 to N steps ahead, or
 Alpha = Annotated[float, Option(help="Intervals cover 1 − alpha.")]
 Macro = Annotated[str | None, Option(metavar="FILE", help="Macro series, such as a FRED or FRED-MD file.")]
 MacroOptions = Annotated[
-    list[str] | None, Option(metavar="NAME=VALUE", help="How to read it, as columns=UNRATE,INDPRO or dayfirst=true.")
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="How to read it, as columns=UNRATE,INDPRO or dayfirst=true."),
 ]
 
 
@@ -73,7 +74,9 @@ def fit(
     model: Model = "AFNS",
     decay: Decay = None,
     correlated: Annotated[bool, Option("--correlated", help="Let the factors interact.")] = False,
-    starts: Annotated[int | None, Option(min=1, help="Climbs of the likelihood; 1 skips the search.")] = None,
+    starts: Annotated[
+        int | None, Option(min=1, metavar="N", help="Climbs of the likelihood; 1 skips the search.")
+    ] = None,
     steps: Steps = "12",
     alpha: Alpha = 0.05,
     macro: Macro = None,
@@ -88,7 +91,9 @@ def fit(
 
 
 @app.command(
-    epilog=_examples("forecast", "forecast yields.csv --steps 1,12,60 --alpha 0.1", "forecast yields.csv -m afns --json")
+    epilog=_examples(
+        "forecast", "forecast yields.csv --steps 1,12,60 --alpha 0.1", "forecast yields.csv -m afns --json"
+    )
 )
 @with_shared_options
 def forecast(
@@ -127,7 +132,7 @@ def convexity(
     epilog=_examples(
         "tournament yields.csv --freq monthly --out race",
         'tournament yields.csv -m afns -m auto-curve -m "Mine=DNS(0.5, VAR())"',
-        "tournament yields.csv --lineup macro-ml --macro fred-md.csv --split 0.8",
+        "tournament yields.csv --lineup macro-ml --macro fred-md.csv",
         "tournament yields.csv --scheduler tcp://127.0.0.1:8786",
     )
 )
@@ -139,13 +144,16 @@ def tournament(
         Option(metavar="NAME", help="quick (unless --model is given), direct-vs-factor or macro-ml."),
     ] = None,
     model: Annotated[
-        list[str] | None, Option("--model", "-m", metavar="[NAME=]MODEL", help=f"{_MODEL_HELP} Repeat for each.")
+        list[str] | None,
+        Option("--model", "-m", metavar="[NAME=]MODEL", help=f"{_MODEL_HELP} Repeat for each."),
     ] = None,
-    initial: Annotated[int, Option(min=1, help="Rows before the first forecast.")] = 96,
-    step: Annotated[int, Option(min=1, help="Rows between refits.")] = 6,
+    initial: Annotated[int, Option(min=1, metavar="N", help="Rows before the first forecast.")] = 96,
+    step: Annotated[int, Option(min=1, metavar="N", help="Rows between refits.")] = 6,
     horizons: Annotated[str, Option(metavar="LIST", help="Rows ahead to score.")] = "1,3,6,12,24,60",
-    window: Annotated[int | None, Option(min=1, help="Roll a window of this many rows.")] = None,
-    split: Annotated[float | None, Option(help="Fit once, on this share of the rows, and score the rest.")] = None,
+    window: Annotated[int | None, Option(min=1, metavar="N", help="Roll a window of this many rows.")] = None,
+    split: Annotated[
+        float | None, Option(help="Fit once, on this share of the rows, and score the rest.")
+    ] = None,
     alpha: Alpha = 0.1,
     macro: Macro = None,
     macro_option: MacroOptions = None,
@@ -153,7 +161,13 @@ def tournament(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
 ) -> None:
     """Race models against the random walk, out of sample."""
-    course = {"initial": initial, "step": step, "horizons": as_horizons(horizons), "window": window, "split": split}
+    course = {
+        "initial": initial,
+        "step": step,
+        "horizons": as_horizons(horizons),
+        "window": window,
+        "split": split,
+    }
     from sscurve.cli import actions
 
     with actions.session(shared, macro, macro_option) as run:

@@ -48,7 +48,9 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
 
 def _as_text(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula; after an apostrophe it does not."""
-    risky = isinstance(cell, str) and (cell.lstrip().startswith(("=", "+", "-", "@")) or cell[:1] in ("\t", "\r"))
+    risky = isinstance(cell, str) and (
+        cell.lstrip().startswith(("=", "+", "-", "@")) or cell[:1] in ("\t", "\r")
+    )
     return f"'{cell}" if risky else cell
 
 
@@ -64,7 +66,9 @@ def write_folder(folder: Path, files: Mapping[str, bytes], inputs: Sequence[str]
     existing = [name for name in files if (folder / name).exists()]
     for name in existing:
         if any(os.path.isfile(source) and (folder / name).samefile(source) for source in inputs):
-            raise ValueError(f"--out would overwrite {folder / name}, which is an input; choose another folder")
+            raise ValueError(
+                f"--out would overwrite {folder / name}, which is an input; choose another folder"
+            )
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".sscurve-", dir=folder) as temporary:
         aside = Path(temporary)

@@ -18,7 +18,9 @@ def as_options(message: str) -> str:
     message = _KEYWORD.sub(lambda found: f"--{found[1].replace('_', '-')} {_quoted(found[2])}", message)
     message = re.sub(r'columns=\{"([^"]*)": "(\w+)"\}', r'--column "\1=\2"', message)
     message = re.sub(r'missing=\["…"\]', "--missing", message)
-    message = message.replace("give the model check_units=False", "give --units percent")
+    message = message.replace(
+        "give the model check_units=False", "give --units percent or the model check_units=False"
+    )
     return message.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--monthfirst")
 
 

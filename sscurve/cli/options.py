@@ -11,7 +11,9 @@ import typer
 
 
 def _reading(*names: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Reading the file", show_default=False)
+    return typer.Option(
+        *names, help=help, metavar=metavar, rich_help_panel="Reading the file", show_default=False
+    )
 
 
 def _output(*names: str, help: str, metavar: str | None = None) -> Any:
@@ -23,7 +25,7 @@ class Shared:
     file: Annotated[
         str | None,
         typer.Argument(
-            metavar="[FILE]",
+            metavar="FILE",
             help="Yields as CSV or Excel: a path, a URL, or - for standard input. "
             "Without it, the embedded US zero-coupon yields of 1946 to 1991.",
         ),
@@ -31,9 +33,12 @@ class Shared:
     json: Annotated[bool, _output("--json", help="Print JSON, and nothing else, on standard output.")] = False
     out: Annotated[Path | None, _output(help="Write CSV tables and report.html here.", metavar="DIR")] = None
     freq: Annotated[
-        Literal["weekly", "monthly", "quarterly"] | None, _reading(help="Keep each period's last observation.")
+        Literal["weekly", "monthly", "quarterly"] | None,
+        _reading(help="weekly, monthly or quarterly: keep each period's last observation.", metavar="FREQ"),
     ] = None
-    units: Annotated[Literal["percent", "decimal", "bp"] | None, _reading(help="What the yields are in.")] = None
+    units: Annotated[
+        Literal["percent", "decimal", "bp"] | None, _reading(help="percent, decimal or bp.", metavar="UNITS")
+    ] = None
     column: Annotated[
         list[str] | None, _reading(help="A series to read; repeat for each.", metavar="NAME[=MATURITY]")
     ] = None
@@ -41,7 +46,8 @@ class Shared:
         str | None, _reading(help="spot, par, forward, or words from the curve's labels.", metavar="WORDS")
     ] = None
     maturity_unit: Annotated[
-        Literal["years", "months", "weeks", "days"] | None, _reading(help="What a bare 3 counts.", metavar="UNIT")
+        Literal["years", "months", "weeks", "days"] | None,
+        _reading(help="What a bare 3 counts: years, months, weeks or days.", metavar="UNIT"),
     ] = None
     sheet: Annotated[str | None, _reading(help="The workbook's sheet.", metavar="NAME")] = None
     date_column: Annotated[str | None, _reading(help="The column of dates.", metavar="NAME")] = None
@@ -50,7 +56,9 @@ class Shared:
     ] = None
     date_format: Annotated[str | None, _reading(help="Such as %d%m%Y.", metavar="FORMAT")] = None
     decimal: Annotated[Literal[".", ","] | None, _reading(help="The decimal mark.")] = None
-    missing: Annotated[list[str] | None, _reading(help="Marks a gap; repeat for each.", metavar="MARKER")] = None
+    missing: Annotated[list[str] | None, _reading(help="Marks a gap; repeat for each.", metavar="MARKER")] = (
+        None
+    )
     zeros: Annotated[Literal["missing", "data"] | None, _reading(help="What stray runs of zeros are.")] = None
     encoding: Annotated[str | None, _reading(help="Such as cp1251.", metavar="NAME")] = None
 

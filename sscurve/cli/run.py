@@ -36,8 +36,8 @@ class Run:
     report_options: dict[str, Any] = field(default_factory=dict)
 
     def adapt(self, model: Any) -> Any:
-        """A user who has stated the units is not asked about them again."""
-        return catalogue.trusting_units(model) if self.shared.units else model
+        """A user who has said that the yields are in percent is not asked again."""
+        return catalogue.trusting_units(model) if self.shared.units == "percent" else model
 
     def show(self, title: str, table: pd.DataFrame, places: int = 3) -> None:
         """Queue a table for the terminal, with its maturities as labels."""
@@ -48,7 +48,9 @@ class Run:
 
 
 @contextmanager
-def session(shared: Shared, macro: str | None = None, macro_options: list[str] | None = None) -> Iterator[Run]:
+def session(
+    shared: Shared, macro: str | None = None, macro_options: list[str] | None = None
+) -> Iterator[Run]:
     if shared.out:
         files.check_folder(shared.out)
     # Whatever a library prints must not reach a reader of the JSON.
@@ -57,7 +59,9 @@ def session(shared: Shared, macro: str | None = None, macro_options: list[str] |
         yield run
         if shared.out:
             with working("Writing the report"):
-                _write(run, shared.out, [str(Path(file).expanduser()) for file in (shared.file, macro) if file])
+                _write(
+                    run, shared.out, [str(Path(file).expanduser()) for file in (shared.file, macro) if file]
+                )
     _print(run)
     if shared.out:
         say(f"wrote {len(run.tables)} tables and {shared.out / 'report.html'}")
@@ -85,7 +89,9 @@ def _read_yields(shared: Shared) -> pd.DataFrame:
     accepted = inspect.signature(ss.read_yields).parameters
     options = {name: value for name, value in vars(shared).items() if name in accepted and value is not None}
     if shared.file is not None:
-        return ss.read_yields(sys.stdin.buffer if shared.file == "-" else shared.file, columns=columns, **options)
+        return ss.read_yields(
+            sys.stdin.buffer if shared.file == "-" else shared.file, columns=columns, **options
+        )
     with ss.datasets.open_us_zero_coupon() as file:
         return ss.read_yields(file, columns=columns, **options)
 
@@ -101,7 +107,9 @@ def _read_macro(source: str | None, settings: Sequence[str]) -> pd.DataFrame | N
         if (name := name.replace("-", "_")) not in accepted:
             raise ValueError(f"--macro-option takes {', '.join(accepted)}, but got {name!r}")
         truth: Mapping[str, Any] = {"true": True, "false": False}
-        options[name] = value.split(",") if name in ("columns", "missing") else truth.get(value.lower(), value)
+        options[name] = (
+            value.split(",") if name in ("columns", "missing") else truth.get(value.lower(), value)
+        )
     try:
         return ss.read_macro(source, **options)
     except ValueError as error:
@@ -120,7 +128,13 @@ def _print(run: Run) -> None:
     y = run.y
     first, last = map(describe_label, y.index[[0, -1]])
     if run.shared.json:
-        data = {"source": run.source, "dates": len(y), "first": first, "last": last, "maturities": list(y.columns)}
+        data = {
+            "source": run.source,
+            "dates": len(y),
+            "first": first,
+            "last": last,
+            "maturities": list(y.columns),
+        }
         print(files.as_json({"data": data, **run.facts}, run.tables), flush=True)
         return
     span = " to ".join(dict.fromkeys(map(terminal.maturity_label, y.columns[[0, -1]])))

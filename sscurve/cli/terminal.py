@@ -13,9 +13,6 @@ from sscurve.core.panel import describe_label
 
 
 def _console() -> Console:
-    # A pipe has no width to respect, and a stream that cannot spell λ should still get the numbers.
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="replace")
     return Console(width=None if sys.stdout.isatty() else 120, highlight=False)
 
 
@@ -34,7 +31,9 @@ def show(title: str, frame: pd.DataFrame, places: int = 3) -> None:
     ]
     keys, rest = columns[: frame.index.nlevels], columns[frame.index.nlevels :]
     while rest:
-        widths = np.cumsum([2 + max(map(len, [*name.split(), *cells]), default=0) for name, cells, _ in keys + rest])
+        widths = np.cumsum(
+            [2 + max(map(len, [*name.split(), *cells]), default=0) for name, cells, _ in keys + rest]
+        )
         count = max(1, int((widths[len(keys) :] <= console.width).sum()))
         block, rest = keys + rest[:count], rest[count:]
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

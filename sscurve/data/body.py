@@ -1,6 +1,6 @@
 """The dated rows of a sheet, and their cells as numbers."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,15 +77,15 @@ class Body:
         merged, texts = pd.factorize(np.array([as_text(cell) for cell in distinct.tolist()], dtype=object))
         return merged[codes], texts.tolist()
 
-    def _sample(self, date_columns: set[int]) -> list[str]:
+    def _sample(self, date_columns: set[int]) -> Iterator[str]:
         sheet, start = self.layout.sheet, self.layout.start
-        rows = sheet.rows[start : sheet.height : 1 + (sheet.height - start) * sheet.width // 1000]
-        return [
+        rows = sheet.rows[start : sheet.height : 1 + (sheet.height - start) * sheet.width // 2000]
+        return (
             cell
             for row in rows
             for column, cell in enumerate(row)
             if isinstance(cell, str) and column not in date_columns
-        ]
+        )
 
     def _number(self, cell: object) -> float:
         """NaN for a marker, and infinity for a word."""
@@ -106,9 +106,8 @@ class Body:
 
     def _parse_dates(self, cells: pd.Series) -> Stamps:
         codes, distinct = pd.factorize(cells)
-        texts = [
-            cell if type(cell) is str and len(cell) == 10 else as_text(cell) for cell in distinct.tolist()
-        ]
+        is_text = distinct.inferred_type == "string" and not self.spelling.date_format
+        texts = distinct.to_numpy() if is_text else [as_text(cell) for cell in distinct]
         stamps = parse_dates(texts, self.spelling.dayfirst, self.spelling.date_format)
         return np.append(stamps, np.datetime64("NaT", "s"))[codes]
 

@@ -14,6 +14,7 @@ _MARKERS = (
 )
 MARKERS = frozenset(_MARKERS.split("|"))
 
+_ENOUGH_VOTES = 50
 _FOOTNOTE = r"(?: ?%)?(?: ?\*{1,3}| ?[(\[][a-z][)\]]| [bepr])?"
 _NUMBER = {
     mark: re.compile(
@@ -63,6 +64,8 @@ def find_decimal_mark(cells: Iterable[str], *, small: bool) -> str:
             hundreds += abs(by_point) >= 100
         elif "," in cell:
             either = cell
+        if points + commas == _ENOUGH_VOTES:
+            break
     if points or commas or either is None:
         return "," if commas > points else "."
     if small and not hundreds:

@@ -7,7 +7,6 @@ import calendar
 import re
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
-from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,8 +14,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sscurve.core.maturity import normalise
+from sscurve.data.cells import as_text
 
 Stamps = NDArray[np.datetime64]
+Cells = Sequence[str] | NDArray[np.object_]
 Period = Literal["day", "week", "month", "quarter", "year"]
 
 _MONTH_NAMES = [
@@ -70,7 +71,7 @@ def read_date(cell: str) -> Reading | None:
     """Every date that the cell may stand for, or None."""
     if len(cell) > 50 or _PLAIN_NUMBER.fullmatch(cell):
         return None
-    text, seconds = normalise(cell), 0
+    text, seconds = normalise(as_text(cell)), 0
     if ":" in text and (time := _TIME.search(text)):
         hours = int(time[1]) % 12 + 12 * (time[4] == "pm") if time[4] else int(time[1])
         text, seconds = text[: time.start()], 3600 * hours + 60 * int(time[2]) + int(time[3] or 0)
@@ -145,12 +146,12 @@ def _only(period: Period, day: date | None) -> Reading | None:
     return Reading(period, day, day, day) if day else None
 
 
-def parse_dates(cells: Sequence[str], dayfirst: bool | None = None, date_format: str | None = None) -> Stamps:
+def parse_dates(cells: Cells, dayfirst: bool | None = None, date_format: str | None = None) -> Stamps:
     """The dates of distinct cells, all read the same way, with NaT for a cell that is no date."""
     layout = date_format or _fixed_format(cells, dayfirst)
     if layout:
         stamps = _by_format(cells, layout)
-        if date_format or not any(read_date(cell) for cell in compress(cells, np.isnat(stamps))):
+        if date_format or not any(read_date(cells[at]) for at in np.flatnonzero(np.isnat(stamps)).tolist()):
             return stamps
     readings = {cell: reading for cell in cells if (reading := read_date(cell))}
     periods = {reading.period: cell for cell, reading in readings.items()}
@@ -169,7 +170,7 @@ def fits_format(cell: str, date_format: str) -> bool:
         return False
 
 
-def _fixed_format(cells: Sequence[str], dayfirst: bool | None) -> str | None:
+def _fixed_format(cells: Cells, dayfirst: bool | None) -> str | None:
     """A format that pandas can apply to the whole column at once, if its first cells leave no doubt."""
     first = cells[0] if len(cells) else ""
     if iso := re.fullmatch(r"\d{4}([-/])\d\d?\1\d\d?(?:([ T])\d\d:\d\d:\d\d)?", first):
@@ -181,7 +182,7 @@ def _fixed_format(cells: Sequence[str], dayfirst: bool | None) -> str | None:
     return None
 
 
-def _by_format(cells: Sequence[str], layout: str) -> Stamps:
+def _by_format(cells: Cells, layout: str) -> Stamps:
     stamps = pd.to_datetime(cells, format=layout, errors="coerce", cache=False).tz_localize(None)
     return stamps.to_numpy("M8[s]")
 

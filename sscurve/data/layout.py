@@ -19,7 +19,7 @@ _PART_NAMES = {
     "quarter": r"quarter|qtr|q|quartal|trimestre|kvartal",
     "day": r"day|dd|tag|jour|día|dia|giorno|dag|日",
 }
-_ROWS_TO_SEE = 25
+_ROWS_TO_SEE = 12
 _COLUMNS_TO_SEE = 60
 
 

@@ -6,6 +6,7 @@ The first rows of a sheet are looked at one by one to find its layout. The rest 
 import csv
 import io
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Collection, Sequence
@@ -74,7 +75,9 @@ class TextSheet(Sheet):
 
     def _split(self, count: int | None) -> list[list[str]]:
         file, rows = io.BytesIO(self.content), []
-        for row in islice(csv.reader(map(bytes.decode, file), **_dialect(self.delimiter)), count):
+        for row in islice(
+            csv.reader(map(bytes.decode, file), delimiter=self.delimiter, skipinitialspace=True), count
+        ):
             rows.append(row)
             self.offsets.append(file.tell())
         return rows
@@ -83,17 +86,19 @@ class TextSheet(Sheet):
         # One spare column shows the rows that have too many fields, and lets long footnotes through.
         columns = range(self.width + 1)
         header = self.delimiter.join(map(str, columns)).encode() + b"\n"
-        body = pd.read_csv(
-            io.BytesIO(header + memoryview(self.content)[self.offsets[start] :]),
-            **_dialect(self.delimiter),
-            usecols=columns,
-            index_col=False,
-            dtype=dict.fromkeys(text_columns, object),
-            decimal=decimal,
-            na_values=[*MARKERS, *map(str.upper, MARKERS)],
-            skip_blank_lines=False,
-            low_memory=False,
-        )
+        padded = self.content.find(b" ", self.offsets[start]) >= 0  # skipping spaces slows the parser
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            body = pd.read_csv(
+                io.BytesIO(header + memoryview(self.content)[self.offsets[start] :]),
+                delimiter=self.delimiter,
+                skipinitialspace=padded,
+                usecols=columns,
+                index_col=False,
+                dtype=dict.fromkeys(text_columns, object),
+                decimal=decimal,
+                na_values=[*MARKERS, *map(str.upper, MARKERS)],
+                skip_blank_lines=False,
+            )
         return body.set_axis(columns, axis=1).set_axis(range(start, start + len(body)))
 
     def transposed(self) -> Sheet:
@@ -136,8 +141,8 @@ def _text_sheet(text: str) -> Sheet:
         raise ValueError("the file is empty")
     if re.match(rb'\s*(<([?!]|html|head|body|table|div|\w+[: ])|\{\s*"|\[\s*[{\[]|%PDF)', content, re.I):
         raise ValueError("the file is a web page, XML, JSON or PDF; download the table as CSV or Excel")
-    lines = content[: 2**20].decode(errors="ignore").split("\n", _HEAD_ROWS)[:_HEAD_ROWS]
-    sample = [line[:400] for line in lines[:: 1 + len(lines) // 40]]
+    lines = list(islice(io.BytesIO(content), _HEAD_ROWS))
+    sample = [line[:400].decode(errors="ignore") for line in lines[:: 1 + len(lines) // 12]]
     scores = {delimiter: _data_cells(sample, delimiter) for delimiter in ",;\t|"}
     delimiter = max(scores, key=scores.__getitem__)
     if not scores[delimiter] and _data_cells(sample, " "):
@@ -151,14 +156,14 @@ def _text_sheet(text: str) -> Sheet:
     return TextSheet(content, delimiter)
 
 
-def _dialect(delimiter: str) -> dict[str, Any]:
-    return {"delimiter": delimiter, "skipinitialspace": True}
-
-
 def _data_cells(lines: list[str], delimiter: str) -> int:
     """How many dates and numbers the lines fall into, counting those with two or more."""
-    rows = (next(csv.reader([line], **_dialect(delimiter))) for line in lines if delimiter in line)
-    counts = (sum(is_number(cell) or read_date(cell) is not None for cell in row) for row in rows)
+    rows = (
+        next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        for line in lines
+        if delimiter in line
+    )
+    counts = (sum(is_number(cell) or read_date(cell) is not None for cell in row[:12]) for row in rows)
     return sum(count for count in counts if count > 1)
 
 

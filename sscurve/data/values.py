@@ -73,7 +73,8 @@ def _check_one_scale(y: pd.DataFrame, percent: Floats, units: Units) -> None:
     """Refuse a cell, a column or a stretch of dates that is about 100 times its neighbours."""
     fix = f'correct the file, or give units="{units}" to read it as it is'
     sizes = np.abs(percent)
-    for row in np.flatnonzero((np.abs(sizes[1:] - sizes[:-1]) > 0.5).any(axis=1)):
+    changes = sizes[1:] - sizes[:-1]
+    for row in np.flatnonzero((np.abs(changes, out=changes) > 0.5).any(axis=1)):
         high, low = np.maximum(sizes[row], sizes[row + 1]), np.minimum(sizes[row], sizes[row + 1])
         leaps = high > 50 * low
         # A bill alone can fall from 2% to nothing in a month, but a whole curve cannot.

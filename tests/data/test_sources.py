@@ -117,3 +117,12 @@ def test_one_wide_row_above_many_short_ones():
     refused_in_little_memory(
         io.StringIO("," * 50_000 + "\n" + CLEAN + "\n" * 10_000), "cells, over the limit"
     )
+
+
+def test_a_long_file_with_late_surprises():
+    rows = ROWS * 70_000
+    assert_same(
+        read(CLEAN + rows + '2024-02-01, "5.44", nd ,3.87\n' + "\n" * 300_000 + "Notes,a,b,c,d,e,f\n")
+    )
+    with pytest.raises(ValueError, match="row 280006, column '2Y' holds 'oops'"):
+        read(CLEAN + rows + "2024-02-02,5.4,oops,3.9\n")

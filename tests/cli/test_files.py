@@ -1,0 +1,44 @@
+import os
+
+import pandas as pd
+import pytest
+
+from sscurve.cli.files import as_csv, write_folder
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_text_stays_text_and_numbers_stay_numbers():
+    table = pd.DataFrame({"@x": [-1.5, 2], "why": ["-2+3", "år"]}, pd.Index(["=A1", " +1"], name="model"))
+    assert as_csv(table).decode() == "\ufeffmodel,'@x,why\n'=A1,-1.5,'-2+3\n' +1,2.0,år\n"
+
+
+@pytest.mark.parametrize("call", ["fsync", "replace"])
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, OSError])
+def test_a_write_that_breaks_off_leaves_earlier_output_whole(tmp_path, monkeypatch, call, fault):
+    earlier = {"a.csv": b"old", "report.html": b"old", "mine.txt": b"mine"}
+    write_folder(tmp_path, earlier, [])
+    real, calls = getattr(os, call), []
+
+    def fail_the_third_time(*arguments):
+        calls.append(arguments)
+        if len(calls) == 3:
+            raise fault
+        return real(*arguments)
+
+    monkeypatch.setattr(os, call, fail_the_third_time)
+    new = dict.fromkeys(["a.csv", "b.csv", "report.html"], b"new")
+    with pytest.raises(fault):
+        write_folder(tmp_path, new, [])
+    assert contents(tmp_path) == earlier
+    write_folder(tmp_path, new, [])
+    assert contents(tmp_path) == earlier | new
+
+
+def test_an_input_is_never_overwritten(tmp_path):
+    (tmp_path / "yields.csv").write_bytes(b"download")
+    with pytest.raises(ValueError, match="which is an input"):
+        write_folder(tmp_path, {"facts.csv": b"", "yields.csv": b"cleaned"}, [str(tmp_path / "yields.csv")])
+    assert contents(tmp_path) == {"yields.csv": b"download"}
