@@ -81,9 +81,10 @@ def convexity(run: Run, decay: float | None, dynamics: str, steps: Steps) -> Non
     run.report, run.tables, run.facts = table, {"convexity": table}, {"decay": table.attrs["decay"]}
     names = ["term", "inside the span", "remainder", "largest change"]
     run.show("The convexity term, in basis points", 100 * table.set_axis(names, axis=1), places=2)
+    largest = 100 * table.abs().max()
     run.screen.append(
-        f"At a decay of {table.attrs['decay']:.4f} a year the term reaches {100 * table['term'].abs().max():.2f} "
-        f"basis points, and it changes no forecast by more than {100 * table['largest_change'].abs().max():.2f}."
+        f"At a decay of {table.attrs['decay']:.4f} a year the term reaches {largest['term']:.2f} "
+        f"basis points, and it changes no forecast by more than {largest['largest_change']:.2f}."
     )
 
 

@@ -40,7 +40,7 @@ def trusting_units(model: Any) -> Any:
 
 def listing() -> dict[str, pd.DataFrame]:
     classes = [
-        found for name in sscurve.__all__ if (found := _library_class(name)) and issubclass(found, Model)
+        found for name in dir(sscurve) if (found := _library_class(name)) and issubclass(found, Model)
     ]
     settings = {model.__name__: ", ".join(inspect.signature(model).parameters) for model in classes}
     entries = {name.replace("_", "-"): "; ".join(getattr(sscurve.lineups, name)()) for name in LINEUPS}
@@ -57,7 +57,7 @@ def _key(name: str) -> str:
 
 
 def _library_class(name: str) -> type | None:
-    for public in sscurve.__all__:
+    for public in dir(sscurve):
         if _key(public) == _key(name) and public[0].isupper():
             found = getattr(sscurve, public)
             return found if dataclasses.is_dataclass(found) and isinstance(found, type) else None
@@ -70,7 +70,7 @@ def _named(text: str) -> Any:
     # A call to a class of the library, such as DNS(AR1), is never an entry, such as "DNS-AR(1)".
     if "(" in text and _library_class(text.partition("(")[0]):
         return None
-    known = [name for name in sscurve.__all__ if name[0].isupper()]
+    known = [name for name in dir(sscurve) if name[0].isupper()]
     for lineup in LINEUPS:
         for name, model in getattr(sscurve.lineups, lineup)().items():
             if _key(name) == _key(text):

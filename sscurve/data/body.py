@@ -63,7 +63,7 @@ class Body:
                 values = cells.to_numpy(np.float64)
             else:
                 codes, distinct = pd.factorize(cells)
-                values = np.array([*map(self._number, distinct.tolist()), np.nan])[codes]
+                values = np.array([*map(self._number, distinct.tolist()), np.nan], np.float64)[codes]
             words = np.isinf(values)
             if self._markers or words.any():
                 gaps = np.array([to_number(marker, ".") for marker in self._markers], np.float64)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from sscurve.core.maturity import normalise
 
 _MARKERS = (
-    "|.|..|...|-|--|---|:|*|?|x|na|n/a|n.a.|n.a|nan|nd|n/d|n.d.|n/e|nc|null|none|nil|missing|<na>|n.v.|s/d|"
+    "|.|..|...|-|--|---|_|:|*|?|x|na|n/a|n.a.|n.a|nan|nd|n/d|n.d.|n/e|nc|null|none|nil|missing|<na>|n.v.|s/d|"
     "#n/a|#n/a n/a|#na|#nv|#value!|#div/0!|#ref!|#num!|#name?|#null!|#wert!|no data|not available|"
     "holiday|bank holiday"
 )

@@ -116,7 +116,7 @@ def _read_row(series: Sequence[Series], place: int, caption: str, stated: str | 
             numbered[parts[1], "hundredths"][one] = float(parts[2])
         elif term := find_term(label):
             spelled[one] = term
-        elif parts and not _OPEN_ENDED.search(label) and parts[1] != "-":
+        elif parts and not _OPEN_ENDED.search(parts[1] + parts[3]) and parts[1] != "-":
             heading = next(filter(None, map(_unit_heading, one.labels)), None)
             stem = "#".join(filter(None, (parts[1], _family(parts[3]))))
             numbered[stem, heading or caption_unit][one] = float(parts[2].replace(",", "."))
@@ -143,8 +143,10 @@ def _infer(spelled: dict[Series, Term], numbered: _Numbered, place: int, stated:
             per_year = PER_YEAR[heading]
         elif kin and stem and max(kin) <= 1:
             per_year = 1
-        elif stem and (len(distinct) == 1 or "#" in stem) and (spelled or len(numbered) > 1):
-            continue  # M2 or T10YIE, beside better labels
+        elif stem and len(distinct) == 1 and (spelled or len(numbered) > 1):
+            continue  # a lone code, such as M2 or SP500
+        elif "#" in stem and (spelled or any("#" not in other for other in stems)):
+            continue  # T5YIE and T10YIE, beside plainer labels
         elif unit := stated or _likely_unit(distinct):
             per_year = PER_YEAR[unit]
         else:

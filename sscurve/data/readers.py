@@ -203,7 +203,7 @@ def _join_curves(parts: list[_Part]) -> _Part:
             shared = part.frame.rename(columns=lambda years: round(years, 4)) - longest.frame.rename(
                 columns=lambda years: round(years, 4)
             )
-            same_dates = part.frame.index.isin(longest.frame.index).all()
+            same_dates = part.frame.index.isin(longest.frame.index).mean() > 0.5
             if not (same_dates and shared.abs().max().max() < 1e-4):
                 kept.append(part)
     return _join(kept)

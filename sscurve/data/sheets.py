@@ -9,7 +9,8 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice, zip_longest
 from typing import Any
@@ -59,6 +60,7 @@ class Sheet:
         return pd.DataFrame(self.rows[start:], index=range(start, len(self.rows)))
 
     def transposed(self) -> "Sheet":
+        _check_cells(self.width, len(self.rows), MAX_TEXT_CELLS)
         sheet = Sheet(self.name, list(zip_longest(*self.rows)))
         sheet.row_word, sheet.column_word = self.column_word, self.row_word
         return sheet
@@ -87,7 +89,7 @@ class TextSheet(Sheet):
         columns = range(self.width + 1)
         header = self.delimiter.join(map(str, columns)).encode() + b"\n"
         padded = self.content.find(b" ", self.offsets[start]) >= 0  # skipping spaces slows the parser
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with _splitting(), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             body = pd.read_csv(
                 io.BytesIO(header + memoryview(self.content)[self.offsets[start] :]),
                 delimiter=self.delimiter,
@@ -102,7 +104,8 @@ class TextSheet(Sheet):
         return body.set_axis(columns, axis=1).set_axis(range(start, start + len(body)))
 
     def transposed(self) -> Sheet:
-        return Sheet(self.name, self._split(None)).transposed()
+        with _splitting():
+            return Sheet(self.name, self._split(None)).transposed()
 
 
 def open_sheets(source: Source, sheet: str | None, encoding: str | None) -> list[Sheet]:
@@ -112,12 +115,16 @@ def open_sheets(source: Source, sheet: str | None, encoding: str | None) -> list
         return _workbook_sheets(content, sheet)
     if sheet is not None:
         raise ValueError(f'sheet="{sheet}" was given, but the file is not a workbook')
-    try:
+    with _splitting():
         return [_text_sheet(content if isinstance(content, str) else _decode(content, encoding))]
-    except csv.Error as error:
-        raise ValueError(
-            f"the file is not a table of text, or has a quote that is never closed: {error}"
-        ) from None
+
+
+@contextmanager
+def _splitting() -> Iterator[None]:
+    try:
+        yield
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise ValueError(f"the file is not a table, or has a quote that is never closed ({error})") from None
 
 
 def _decode(content: bytes, encoding: str | None) -> str:
@@ -163,7 +170,7 @@ def _data_cells(lines: list[str], delimiter: str) -> int:
         for line in lines
         if delimiter in line
     )
-    counts = (sum(is_number(cell) or read_date(cell) is not None for cell in row[:12]) for row in rows)
+    counts = (sum(is_number(cell) or read_date(cell) is not None for cell in islice(filter(None, row), 12)) for row in rows)
     return sum(count for count in counts if count > 1)
 
 

@@ -49,7 +49,8 @@ def means(result):
 def test_help_shows_examples_without_loading_the_library():
     script = (
         "import atexit, sys; from sscurve.cli import main\n"
-        "atexit.register(lambda: print({'numpy', 'pandas', 'numba'} & set(sys.modules))); main(['fit', '--help'])"
+        "atexit.register(lambda: print({'numpy', 'pandas', 'numba'} & set(sys.modules)))\n"
+        "main(['fit', '--help'])"
     )
     printed = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, check=True, encoding="utf-8"
@@ -142,7 +143,7 @@ def test_the_readers_options_and_standard_input(run, monkeypatch):
         ("forecast --steps 1,x", "", 2, "whole number"),
         ("forecast --steps 9999999999", "", 1, "100,000"),
         ("forecast --alpha 5", "", 1, "alpha"),
-        ("forecast -m random-wlak", "", 1, "did you mean 'RandomWalk'"),
+        ("forecast -m random-wlak", "", 1, "did you mean 'Random walk'"),
         ("forecast -m DNS(nope=1)", "", 1, "unexpected keyword argument 'nope'"),
         ("forecast -m DNS(__import__('os').getpid())", "", 1, "cannot read the model"),
         ("forecast -m Direct", "", 1, "missing a required argument"),

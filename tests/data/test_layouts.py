@@ -195,6 +195,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(content, message, op
         (CLEAN.replace("2024-02-01", ""), "row 5 has numbers, but '' is not a date"),
         ("Date;3M;2Y;10Y\n" + lines("{d};{a};5,1;4,2"), "column '3M' holds '5.42'"),
         ("date,id,value\n" + long("{d},{m},{v}", ("1.5", "2.5", "10")), "no maturities"),
+        (CLEAN.replace("3.99", '"3.99'), "quote that is never closed"),
         (" \n", "empty"),
         ("<!DOCTYPE html><p>Not found", "web page"),
         (workbook(Data=cells())[:900], "damaged"),
