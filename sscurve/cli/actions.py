@@ -13,7 +13,7 @@ from sscurve.cli import catalogue
 from sscurve.cli.messages import say
 from sscurve.cli.run import Run, working
 from sscurve.cli.run import session as session
-from sscurve.core.forecast import Steps, as_horizons, check_alpha
+from sscurve.core.forecast import Steps, as_horizons
 from sscurve.core.model import ColumnResults, has_converged
 
 _SHOWN_HORIZONS = (1, 3, 6, 12, 24, 60)
@@ -33,7 +33,7 @@ def describe(run: Run) -> None:
 def fit(
     run: Run, name: str, settings: Mapping[str, Any], starts: int | None, steps: Steps, alpha: float
 ) -> None:
-    results = _fitted(run, name, settings, starts, steps, alpha)
+    results = _fitted(run, name, catalogue.build_model(name, settings), starts)
     if hasattr(results, "llf") and hasattr(results, "aic"):
         run.facts |= {fact: getattr(results, fact) for fact in ("llf", "aic", "bic", "nobs")}
         state = "converged" if results.converged else "NOT converged"
@@ -70,8 +70,10 @@ def fit(
         run.report = results
 
 
-def forecast(run: Run, name: str, steps: Steps, alpha: float) -> None:
-    _add_forecast(run, _fitted(run, name, {}, None, steps, alpha), steps, alpha, brief=False)
+def forecast(run: Run, name: str, conformal: bool, steps: Steps, alpha: float) -> None:
+    model = catalogue.build_model(name)
+    results = _fitted(run, name, ss.Conformal(model) if conformal else model)
+    _add_forecast(run, results, steps, alpha, brief=False)
 
 
 def convexity(run: Run, decay: float | None, dynamics: str, steps: Steps) -> None:
@@ -148,12 +150,8 @@ def _verdict(board: pd.DataFrame, confidence: pd.DataFrame) -> str:
     return f"{lead}; the gain is {strength} at 5% (Diebold-Mariano p = {pvalue:.3f}, for this model alone)."
 
 
-def _fitted(
-    run: Run, name: str, settings: Mapping[str, Any], starts: int | None, steps: Steps, alpha: float
-) -> Any:
-    as_horizons(steps)
-    check_alpha(alpha)
-    model = run.adapt(catalogue.build_model(name, settings))
+def _fitted(run: Run, name: str, model: Any, starts: int | None = None) -> Any:
+    model = run.adapt(model)
     if starts and "starts" not in inspect.signature(model.fit).parameters:
         raise ValueError(f"--starts does not apply to {type(model).__name__}")
     title = type(model).__name__
@@ -184,9 +182,7 @@ def _add_forecast(run: Run, results: Any, steps: Steps, alpha: float, *, brief: 
             prediction = results.get_forecast(horizons)
             bounds = prediction.conf_int(alpha)
         except TypeError:
-            say(
-                f'note: this model has no intervals of its own; for some, give --model "Conformal({run.facts["model"]})"'
-            )
+            say("note: this model has no intervals of its own; `sscurve forecast --conformal` adds them")
             mean = results.forecast_mean(horizons)
             prediction = ss.Forecast(results.panel, horizons, mean, np.full(mean.shape, np.nan))
             bounds = prediction.conf_int(alpha)

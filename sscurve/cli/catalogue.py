@@ -39,9 +39,7 @@ def trusting_units(model: Any) -> Any:
 
 
 def listing() -> dict[str, pd.DataFrame]:
-    classes = [
-        found for name in dir(sscurve) if (found := _library_class(name)) and issubclass(found, Model)
-    ]
+    classes = [found for name in dir(sscurve) if (found := _library_class(name)) and issubclass(found, Model)]
     settings = {model.__name__: ", ".join(inspect.signature(model).parameters) for model in classes}
     entries = {name.replace("_", "-"): "; ".join(getattr(sscurve.lineups, name)()) for name in LINEUPS}
     return {
@@ -92,7 +90,7 @@ def _call(text: str) -> Any:
 
 
 def _evaluate(node: ast.expr) -> Any:
-    """Literals, lists and calls to known classes. Nothing else is run."""
+    """Literals, collections and calls to known classes. Nothing else is run."""
     match node:
         case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):
             options = {str(keyword.arg): _evaluate(keyword.value) for keyword in keywords}
@@ -101,6 +99,8 @@ def _evaluate(node: ast.expr) -> Any:
             return _make(_library_class(name) or _regressor(name), [], {})
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return tuple(map(_evaluate, items))
+        case ast.Dict(keys=keys, values=values) if all(keys):
+            return dict(zip(map(_evaluate, filter(None, keys)), map(_evaluate, values), strict=True))
     try:
         return ast.literal_eval(node)
     except ValueError:

@@ -99,6 +99,9 @@ def fit(
 def forecast(
     shared: Shared,
     model: Model = "AutoCurve",
+    conformal: Annotated[
+        bool, Option("--conformal", help="Take intervals from the model's past errors.")
+    ] = False,
     steps: Steps = "12",
     alpha: Alpha = 0.05,
     macro: Macro = None,
@@ -109,7 +112,7 @@ def forecast(
     from sscurve.cli import actions
 
     with actions.session(shared, macro, macro_option) as run:
-        actions.forecast(run, model, horizons, alpha)
+        actions.forecast(run, model, conformal, horizons, alpha)
 
 
 @app.command(epilog=_examples("convexity", "convexity yields.csv --decay 0.25 --dynamics random-walk"))

@@ -89,7 +89,7 @@ class Body:
 
     def _number(self, cell: object) -> float:
         """NaN for a marker, and infinity for a word."""
-        if isinstance(cell, float | int) and not isinstance(cell, bool):
+        if isinstance(cell, float):
             return cell
         text = normalise(as_text(cell))
         number = np.nan if text in MARKERS or text in self._markers else to_number(text, self.decimal)

@@ -7,6 +7,8 @@ from sscurve.core.maturity import normalise
 from sscurve.data.cells import is_number
 from sscurve.data.layout import Layout
 
+_DETAIL = re.compile(r"unit|einheit|dimension|update|stand vom|collection|frequen|source|publi")
+
 
 @dataclass(frozen=True)
 class Header:
@@ -41,7 +43,9 @@ def read_header(layout: Layout, columns: list[int]) -> Header:
         label_rows.append(cells)
 
     # The lowest row of distinct words names the columns: codes, as a rule, rather than units or titles.
-    naming = max(label_rows, key=_fitness_as_names, default=[""] * len(columns))
+    _, naming = max(
+        zip(captions, label_rows, strict=True), key=_fitness_as_names, default=("", [""] * len(columns))
+    )
     names = {
         column: name or f"{sheet.column_word} {column + 1}"
         for column, name in zip(columns, naming, strict=True)
@@ -60,9 +64,11 @@ def _spread(headings: list[str]) -> list[str]:
     return [last := heading or last for heading in headings]
 
 
-def _fitness_as_names(cells: list[str]) -> tuple[bool, bool]:
+def _fitness_as_names(row: tuple[str, list[str]]) -> tuple[bool, ...]:
+    caption, cells = row
     filled = [cell for cell in cells if cell]
-    return 10 * len(set(filled)) >= 9 * len(cells), not all(map(is_number, filled))
+    distinct = 10 * len(set(filled)) >= 9 * len(cells)
+    return distinct, not all(map(is_number, filled)), not _DETAIL.search(caption.lower())
 
 
 def _legend(rows: list[list[str]], columns: list[int]) -> dict[int, dict[int, str]]:

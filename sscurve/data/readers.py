@@ -195,18 +195,17 @@ def _most_telling(failures: Sequence[NoTableError]) -> ValueError:
 
 
 def _join_curves(parts: list[_Part]) -> _Part:
-    """Sheets that share cells and agree on them are cuts of one curve, of which the longest is kept."""
-    longest = max(parts, key=lambda part: (part.frame.columns[-1], part.frame.size))
-    kept = [longest]
-    for part in parts:
-        if part is not longest:
-            shared = part.frame.rename(columns=lambda years: round(years, 4)) - longest.frame.rename(
-                columns=lambda years: round(years, 4)
-            )
-            same_dates = part.frame.index.isin(longest.frame.index).mean() > 0.5
-            if not (same_dates and shared.abs().max().max() < 1e-4):
-                kept.append(part)
-    return _join(kept)
+    """Sheets that agree on the cells they share, over the same dates, are cuts of one curve: keep the longest."""
+    longest, *others = sorted(parts, key=lambda part: (part.frame.columns[-1], part.frame.size), reverse=True)
+    cuts = [part.sheet for part in others if _is_cut_of(part.frame, longest.frame)]
+    joined = _join([longest, *(part for part in others if part.sheet not in cuts)])
+    return joined._replace(left_out=[*joined.left_out, *(f"sheet {name}" for name in cuts)])
+
+
+def _is_cut_of(part: pd.DataFrame, whole: pd.DataFrame) -> bool:
+    # Publishers round maturities such as 1/12 in different ways.
+    part, whole = (frame.rename(columns=lambda years: round(years, 6)) for frame in (part, whole))
+    return bool(part.index.isin(whole.index).mean() > 0.5 and (part - whole).abs().max().max() < 1e-4)
 
 
 def _join(parts: list[_Part]) -> _Part:

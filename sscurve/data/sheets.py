@@ -170,7 +170,10 @@ def _data_cells(lines: list[str], delimiter: str) -> int:
         for line in lines
         if delimiter in line
     )
-    counts = (sum(is_number(cell) or read_date(cell) is not None for cell in islice(filter(None, row), 12)) for row in rows)
+    counts = (
+        sum(is_number(cell) or read_date(cell) is not None for cell in islice(filter(None, row), 12))
+        for row in rows
+    )
     return sum(count for count in counts if count > 1)
 
 

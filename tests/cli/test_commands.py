@@ -102,6 +102,12 @@ def test_a_model_without_intervals_leaves_them_blank(run):
     )
 
 
+def test_conformal_intervals(run):
+    result = as_json(run("forecast", "y.csv", "-m", "theta", "--conformal", "--steps", "1", "--json"))
+    expected = ss.Conformal(ss.Theta()).fit(SHORT).get_forecast(1).conf_int()["lower"]
+    assert [row["lower"] for row in result["forecast"]] == pytest.approx(expected.iloc[0].tolist())
+
+
 def test_convexity(run):
     result = as_json(run("convexity", "y.csv", "--decay", "0.5", "--dynamics", "random-walk", "--json"))
     expected = ss.convexity_check(SHORT, 0.5, ss.RandomWalk())
