@@ -1,7 +1,6 @@
 """`read_yields` beside pandas on the same files: `python -m benchmarks.reading`."""
 
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -9,15 +8,7 @@ import numpy as np
 import pandas as pd
 
 import sscurve as ss
-
-
-def seconds(call):
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        call()
-        times.append(time.process_time() - start)
-    return min(times)
+from benchmarks.timing import best_time, duration, print_table
 
 
 def curve(rows, columns=30):
@@ -54,15 +45,14 @@ def cases():
         )
 
 
-def main():
-    print("| file | `read_yields` (ms) | pandas (ms) | ratio |\n|---|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, write, read in cases():
-            path = Path(folder, "yields.xlsx" if "workbook" in name else "yields.csv")
-            write(path)
-            ours, theirs = seconds(partial(ss.read_yields, path)), seconds(partial(read, path))
-            print(f"| {name} | {1000 * ours:.0f} | {1000 * theirs:.0f} | {ours / theirs:.2f} |")
+def measurements(folder):
+    for name, write, read in cases():
+        path = Path(folder, "yields.xlsx" if "workbook" in name else "yields.csv")
+        write(path)
+        ours, theirs = best_time(partial(ss.read_yields, path)), best_time(partial(read, path))
+        yield name, duration(ours), duration(theirs), f"{ours / theirs:.2f}"
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(["file", "`read_yields`", "pandas", "ratio"], measurements(folder))

@@ -195,7 +195,7 @@ def _most_telling(failures: Sequence[NoTableError]) -> ValueError:
 
 
 def _join_curves(parts: list[_Part]) -> _Part:
-    """Sheets that agree on the cells they share, over the same dates, are cuts of one curve: keep the longest."""
+    """Of sheets that are cuts of one curve, over the same dates, the longest is kept."""
     longest, *others = sorted(parts, key=lambda part: (part.frame.columns[-1], part.frame.size), reverse=True)
     cuts = [part.sheet for part in others if _is_cut_of(part.frame, longest.frame)]
     joined = _join([longest, *(part for part in others if part.sheet not in cuts)])
