@@ -33,9 +33,9 @@ from .models.var import VAR as VAR
 from .models.weights import BatesGranger as BatesGranger
 
 __version__: str
+from . import kalman as kalman
 from .data.readers import LeftOutWarning as LeftOutWarning
 from .data.readers import read_macro as read_macro
 from .data.readers import read_yields as read_yields
-from . import kalman as kalman
 from .models.afns import AFNS as AFNS
 from .models.kalman_dns import KalmanDNS as KalmanDNS

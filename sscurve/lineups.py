@@ -3,11 +3,13 @@
 from typing import Any
 
 from sscurve.features.macro import Macro
+from sscurve.models.afns import AFNS
 from sscurve.models.ar1 import AR1
 from sscurve.models.combination import Combination, MinVariance
 from sscurve.models.direct import Direct
 from sscurve.models.dns import DNS
 from sscurve.models.huber_ar1 import HuberAR1
+from sscurve.models.kalman_dns import KalmanDNS
 from sscurve.models.random_walk import RandomWalk
 from sscurve.models.theta import Theta
 from sscurve.models.var import BVAR, VAR
@@ -21,6 +23,8 @@ def quick(decay: float | None = None) -> dict[str, Any]:
         "DNS-RW": DNS(decay, RandomWalk()),
         "DNS-AR(1)": DNS(decay, AR1()),
         "DNS-VAR": DNS(decay, VAR()),
+        "KalmanDNS": KalmanDNS(decay),
+        "AFNS": AFNS(decay),
     }
 
 
@@ -59,6 +63,7 @@ def direct_vs_factor(decay: float | None = 0.25) -> dict[str, Any]:
         **{f"DNS-{name}": DNS(decay, model) for name, model in dynamics.items()},
         **{f"DNS-{name} + bias": DNS(decay, model, "bias") for name, model in dynamics.items()},
         "DNS-RW + convexity": DNS(decay, walk, "convexity"),
+        "AFNS": AFNS(decay),
         "Equal combination": Combination(parents),
         "Minimum-variance combination": Combination(parents, learned),
         **{f"DNS-{name}": DNS(decay, model) for name, model in wider_net.items()},

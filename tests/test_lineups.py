@@ -56,3 +56,8 @@ def south_african_scores(name):
 def test_the_south_african_table(name):
     for found, expected in zip(south_african_scores(name), SOUTH_AFRICA[name], strict=True):
         np.testing.assert_allclose(found, expected, atol=0.002)
+
+
+def test_one_step_afns_in_the_south_african_table():
+    overall, at_five_years = south_african_scores("AFNS")
+    np.testing.assert_allclose([overall, at_five_years.mean()], [1.095, 1.085], atol=0.02)
