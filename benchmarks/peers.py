@@ -1,0 +1,150 @@
+"""The same curve models on ssfortran and statsmodels, each set up for its best case.
+
+Their matrices are written here from the papers' formulas, so an equal log-likelihood is also an independent check.
+"""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import ssfortran
+from scipy import optimize
+from statsmodels.tsa.statespace.mlemodel import MLEModel
+
+Build = Callable[[np.ndarray], dict[str, np.ndarray]]
+
+
+class Peer(ABC):
+    """A stationary system that `build` makes from the parameters. Those marked `logged` are climbed in logs."""
+
+    name: str
+    model: ssfortran.MLEModel | MLEModel
+
+    def __init__(self, y: pd.DataFrame, states: int, build: Build, logged: np.ndarray) -> None:
+        self.logged, self.dates = logged, len(y)
+        self.model = self._model(y.to_numpy(), states, build)
+
+    @abstractmethod
+    def _model(self, y: np.ndarray, states: int, build: Build) -> ssfortran.MLEModel | MLEModel: ...
+
+    def loglike(self, params: np.ndarray) -> float:
+        return self.model.loglike(params)
+
+    def loglike_and_score(self, params: np.ndarray) -> np.ndarray:
+        """Forward differences, which evaluate the log-likelihood itself on the way."""
+        return optimize.approx_fprime(params, self.loglike)
+
+    def smooth(self, params: np.ndarray) -> np.ndarray:
+        return self.model.smooth(params).smoothed_state
+
+    def fit(self, start: np.ndarray) -> float:
+        """One climb by SciPy's BFGS, which on these models is faster than either library's own `fit`."""
+
+        def loss(x: np.ndarray) -> float:
+            try:
+                llf = self.loglike(np.where(self.logged, np.exp(x), x))
+            except (ssfortran.StateSpaceError, np.linalg.LinAlgError):
+                return 1e10
+            return -llf / self.dates if np.isfinite(llf) and llf != 0 else 1e10
+
+        with warnings.catch_warnings(action="ignore"):
+            return (
+                -self.dates
+                * optimize.minimize(loss, np.where(self.logged, np.log(start), start), method="BFGS").fun
+            )
+
+
+class Ssfortran(Peer):
+    name = "ssfortran"
+
+    def _model(self, y: np.ndarray, states: int, build: Build) -> ssfortran.MLEModel:
+        class Model(ssfortran.MLEModel):
+            def update(self, params: np.ndarray) -> None:
+                for name, matrix in build(params).items():
+                    self[name] = matrix
+
+        model = Model(y, k_states=states, k_params=len(self.logged))
+        model["selection"] = np.eye(states)
+        model.initialize_stationary()
+        model.ssm.tol_steady = 1e-10
+        return model
+
+
+class Statsmodels(Peer):
+    name = "statsmodels"
+
+    def _model(self, y: np.ndarray, states: int, build: Build) -> MLEModel:
+        class Model(MLEModel):
+            def update(self, params: np.ndarray, **_: object) -> None:
+                for name, matrix in build(params).items():
+                    self[name] = matrix
+
+        model = Model(y, k_states=states, initialization="stationary")
+        model["selection"] = np.eye(states)
+        # Of its filters, the univariate one is the fastest once there are many series.
+        model.ssm.filter_univariate = y.shape[1] > 8
+        return model
+
+    def smooth(self, params: np.ndarray) -> np.ndarray:
+        self.model.ssm.set_smoother_output(0, smoother_state=True, smoother_state_cov=True)
+        return self.model.smooth(params, return_ssm=True).smoothed_state
+
+
+def nelson_siegel(maturities: np.ndarray, decay: float) -> np.ndarray:
+    x = decay * maturities
+    slope = -np.expm1(-x) / x
+    return np.column_stack([np.ones_like(x), slope, slope - np.exp(-x)])
+
+
+def convexity_weights(tau: np.ndarray, decay: float) -> np.ndarray:
+    """A(τ)/τ per unit of each independent factor's variance (Christensen, Diebold and Rudebusch 2011)."""
+    e1, e2, l2 = np.exp(-decay * tau), np.exp(-2 * decay * tau), decay**2
+    once, twice = (1 - e1) / (decay**3 * tau), (1 - e2) / (decay**3 * tau)
+    slope = 1 / (2 * l2) - once + twice / 4
+    curvature = 1 / (2 * l2) + e1 / l2 - tau * e2 / (4 * decay) - 3 * e2 / (4 * l2) - 2 * once + 5 * twice / 8
+    return np.column_stack([tau**2 / 6, slope, curvature]) / 100
+
+
+def afns(maturities: np.ndarray, step: float, decay: float | None) -> tuple[Build, np.ndarray]:
+    """Independent AFNS, and which of its parameters are climbed in logs."""
+    first = int(decay is None)
+    if decay is not None:
+        constant = nelson_siegel(maturities, decay), convexity_weights(maturities, decay)
+
+    def build(params: np.ndarray) -> dict[str, np.ndarray]:
+        kappa, theta, sigma = params[first : first + 9].reshape(3, 3)
+        B, weights = (
+            (nelson_siegel(maturities, params[0]), convexity_weights(maturities, params[0]))
+            if first
+            else constant
+        )
+        T, variances = np.exp(-kappa * step), sigma**2
+        return {
+            "design": B,
+            "obs_intercept": -weights @ variances,
+            "obs_cov": np.diag(params[first + 9 :] ** 2),
+            "transition": np.diag(T),
+            "state_intercept": (1 - T) * theta,
+            "state_cov": np.diag(variances * (1 - T**2) / (2 * kappa)),
+        }
+
+    return build, np.repeat([True, True, False, True, False], [first, 3, 3, 3, len(maturities)])
+
+
+def correlated_dns(maturities: np.ndarray) -> tuple[Build, np.ndarray]:
+    triangle = np.tril_indices(3)
+
+    def build(params: np.ndarray) -> dict[str, np.ndarray]:
+        T, root = params[1:10].reshape(3, 3), np.zeros((3, 3))
+        root[triangle] = params[13:19]
+        return {
+            "design": nelson_siegel(maturities, params[0]),
+            "obs_cov": np.diag(params[19:] ** 2),
+            "transition": T,
+            "state_intercept": params[10:13] - T @ params[10:13],
+            "state_cov": root @ root.T,
+        }
+
+    return build, np.repeat([True, False, True], [1, 18, len(maturities)])
