@@ -15,6 +15,8 @@ from sscurve.cli.run import Run, working
 from sscurve.cli.run import session as session
 from sscurve.core.forecast import Steps, as_horizons
 from sscurve.core.model import ColumnResults, has_converged
+from sscurve.kalman.estimation import LikelihoodResults
+from sscurve.models.dns import DNSResults
 
 _SHOWN_HORIZONS = (1, 3, 6, 12, 24, 60)
 
@@ -34,40 +36,54 @@ def fit(
     run: Run, name: str, settings: Mapping[str, Any], starts: int | None, steps: Steps, alpha: float
 ) -> None:
     results = _fitted(run, name, catalogue.build_model(name, settings), starts)
-    if hasattr(results, "llf") and hasattr(results, "aic"):
-        run.facts |= {fact: getattr(results, fact) for fact in ("llf", "aic", "bic", "nobs")}
-        state = "converged" if results.converged else "NOT converged"
-        run.screen.append(
-            f"{run.facts['model']} by maximum likelihood, {state}: log-likelihood {results.llf:.2f}, "
-            f"AIC {results.aic:.2f}, BIC {results.bic:.2f}"
-        )
     if (parameters := _parameters(results)) is not None:
         run.tables["parameters"] = parameters
-        run.show("Parameters", parameters, places=4)
+    if isinstance(results, LikelihoodResults):
+        _add_likelihood_fit(run, results, alpha)
+    else:
+        _add_other_fit(run, results)
+    _add_forecast(run, results, steps, alpha, brief=True)
+    if isinstance(results, LikelihoodResults):
+        run.report = results
+
+
+def _add_likelihood_fit(run: Run, results: Any, alpha: float) -> None:
+    run.facts |= {fact: getattr(results, fact) for fact in ("llf", "aic", "bic", "nobs")}
+    state = "converged" if results.converged else "NOT converged"
+    run.screen.append(
+        f"{run.facts['model']} by maximum likelihood, {state}: log-likelihood {results.llf:.2f}, "
+        f"AIC {results.aic:.2f}, BIC {results.bic:.2f}"
+    )
+    summary = results.summary(alpha)
+    for title, table in summary.tables.items():
+        run.show(title, table, places=1 if "basis points" in title else 4)
+    run.screen += summary.notes
+    if hasattr(results, "fit_errors"):
+        run.tables["factors"] = results.states.smoothed.rename_axis("date")
+        _add_fitted(run, results.yields())
+
+
+def _add_other_fit(run: Run, results: Any) -> None:
+    if "parameters" in run.tables:
+        run.show("Parameters", run.tables["parameters"], places=4)
     if isinstance(weights := getattr(results, "weights", None), pd.DataFrame):
         run.tables["weights"] = weights
         run.show("Weights", weights)
-    if hasattr(results, "factors"):
-        run.tables["factors"] = results.factors.rename_axis("date")
-        run.facts["decay"] = results.decay
+    if isinstance(results, DNSResults):
+        run.tables["factors"], run.facts["decay"] = results.factors.rename_axis("date"), results.decay
         run.show(
             f"The last factors, at a decay of {np.round(results.decay, 4)} a year", run.tables["factors"][-3:]
         )
-    elif hasattr(results, "states"):
-        run.tables["factors"] = results.states.smoothed.rename_axis("date")
-    if isinstance(errors := getattr(results, "resid", None), pd.DataFrame):
-        errors = 100 * errors[run.y.columns]
-        run.tables["fitted"] = results.fittedvalues.rename_axis("date")
-        run.tables["errors"] = pd.DataFrame({"mean_bp": errors.mean(), "rmse_bp": (errors**2).mean() ** 0.5})
-        kind = "One-step-ahead errors" if hasattr(results, "llf") else "Fitting errors"
+        _add_fitted(run, results.fittedvalues)
         run.show(
-            f"{kind}, in basis points",
-            run.tables["errors"].set_axis(["mean", "RMSE"], axis=1).T.rename_axis(" "),
-            1,
+            "Fit by maturity, in basis points", run.tables["errors"].set_axis(["mean", "rmse"], axis=1), 1
         )
-    _add_forecast(run, results, steps, alpha, brief=True)
-    if hasattr(results, "llf"):
-        run.report = results
+
+
+def _add_fitted(run: Run, fitted: pd.DataFrame) -> None:
+    errors = 100 * (run.y - fitted).rename_axis(columns="maturity")
+    run.tables["fitted"] = fitted.rename_axis("date")
+    run.tables["errors"] = pd.DataFrame({"mean_bp": errors.mean(), "rmse_bp": (errors**2).mean() ** 0.5})
 
 
 def forecast(run: Run, name: str, conformal: bool, steps: Steps, alpha: float) -> None:

@@ -24,7 +24,9 @@ def show(title: str, frame: pd.DataFrame, places: int = 3) -> None:
     """Print a frame, in several blocks of columns if it is too wide, so that no number is cut short."""
     console = _console()
     console.print(Text(f"\n{_printable(title)}", style="bold"))
-    flat = frame.reset_index()
+    flat = frame.reset_index(
+        names=[name or " " * (level + 1) for level, name in enumerate(frame.index.names)]
+    )
     columns = [
         (_spell(name, places), [_spell(cell, places) for cell in cells], cells.dtype.kind in "fiub")
         for name, cells in flat.items()

@@ -48,7 +48,7 @@ def judge_units(values: Floats, step: float = _MONTH) -> Verdict:
         return Verdict("bp", "percent" if as_given < 2 else None)
     if times_100 < 0.9:
         return Verdict("decimal", "percent" if times_100 > 0.5 else None)
-    return Verdict("percent", "bp" if as_given > 0.75 else "decimal" if times_100 < 1.5 else None)
+    return Verdict("percent", "bp" if as_given > 0.75 else "decimal" if times_100 < 1.25 else None)
 
 
 def require_percent(panel: Panel) -> None:
