@@ -131,7 +131,9 @@ class TournamentResults:
     def winners(self) -> pd.DataFrame:
         """Each cell's best model by `charged_rmse`. Above 1, the random walk did better still."""
         model, score = self._best(self.names)
-        return self._by_cell({"model": model, "relative_rmse": score})
+        own = self._field.scores["relative_rmse"]
+        relative = np.select([model == name for name in self.names], list(own), np.nan)
+        return self._by_cell({"model": model, "relative_rmse": relative, "charged_rmse": score})
 
     def direct_vs_factor(self) -> pd.DataFrame:
         """Each cell's best direct and best factor model, and the first's RMSE over the second's."""
