@@ -109,6 +109,7 @@ def _stack_zeros(shape_of: Callable[[Any], tuple[Any, ...]]) -> Any:
                 data = cgutils.alloca_once(builder, double, size=int(np.prod(shape_of(size))))
             else:
                 data = builder.alloca(double, size=builder.udiv(size_in_bytes, whole(8)))
+            data.align = 64  # a vector that straddles two cache lines costs twice as much to store
             cgutils.memset(builder, data, size_in_bytes, 0)
             array = context.make_array(array_type)(context, builder)
             populate_array(array, data, shape, strides, itemsize=whole(8), meminfo=None)
@@ -119,7 +120,9 @@ def _stack_zeros(shape_of: Callable[[Any], tuple[Any, ...]]) -> Any:
     return zeros
 
 
-BLOCK = 256  # dates that a sweep handles at once: a block of states stays in the first-level cache
+# Dates that a sweep handles at once. A block of states stays in the first-level cache, and its rows are not a
+# power of two apart, which would make their loads wait on each other's stores.
+BLOCK = 400
 
 vector = _stack_zeros(lambda m: (m,))
 matrix = _stack_zeros(lambda m: (m, m))

@@ -39,6 +39,7 @@ def forward(
     starts: Ints,
     measurement: Floats,
     steps: Floats,
+    record: bool,
     segments: Ints,
     gains: Floats,
     covariances: Floats,
@@ -46,8 +47,11 @@ def forward(
     filtered: Floats,
     diffuse: Floats | None,
 ) -> tuple[float, int, int]:
-    """Fill the tape. Returns the log-likelihood (−∞ for an impossible system), and how many segments there are
-    in all and with a diffuse state."""
+    """Filter, and with `record` leave the whole tape for the backward pass.
+
+    Returns the log-likelihood (−∞ for an impossible system), and how many segments there are in all and with a
+    diffuse state.
+    """
     m = len(dims)
     a, states = vector(dims), block(dims)
     T, P, root, last_predicted = matrix(dims), matrix(dims), matrix(dims), matrix(dims)
@@ -90,11 +94,11 @@ def forward(
                         filtered[j, t] = a[j]
                 else:
                     deviance += _sweep_block(
-                        dims, y, t, count, rows, step, gains[segment], a, states, innovations
+                        dims, y, t, count, rows, step, gains[segment], a, states, innovations, record
                     )
                     for j in range(m):
                         a[j] = states[j, count - 1]
-                        for s in range(count):
+                        for s in range(count * record):
                             filtered[j, np.uint64(t + s)] = states[j, s]
                 t += count
             segment += 1
@@ -174,6 +178,7 @@ def _sweep_block(
     a: Floats,
     states: Floats,
     innovations: Floats,
+    record: bool,
 ) -> float:
     """The same for `count` dates that share their gains, from the first one's predicted state `a`.
 
@@ -202,7 +207,8 @@ def _sweep_block(
                     v -= z[j] * states[j, s]
                 for j in range(m):
                     states[j, s] += k[j] * v
-                innovations[i, np.uint64(t + s)] = v
+                if record and second:
+                    innovations[i, np.uint64(t + s)] = v
                 total += v * v
             squares += total * gains[i, WEIGHT]
     return squares

@@ -288,9 +288,8 @@ def _sweep_block(
     for second in range(2):
         if second:
             _smooth_block(dims, t, count, filtered, T_back, L, P, r, moving, means)
-        for i in range(len(rows) - 1, -1, -1):
-            if math.isnan(y[i, t]):
-                continue
+        i = _cell_before(y, t, len(rows))
+        while i >= 0:
             for j in range(m):
                 z[j], k[j], by_state[j] = rows[i, j], gains[i, j], 0.0
             weight, total, squares = gains[i, WEIGHT], 0.0, 0.0
@@ -308,6 +307,16 @@ def _sweep_block(
                 score[i, VARIANCE] += 0.5 * squares
                 for j in range(m):
                     score[i, j] += by_state[j]
+            i = _cell_before(y, t, i)
+
+
+@routine
+def _cell_before(y: Floats, t: int, i: int) -> int:
+    """The last observed series before i, or −1. A plain countdown would stop LLVM vectorising the loop inside."""
+    i -= 1
+    while i >= 0 and math.isnan(y[i, t]):
+        i -= 1
+    return i
 
 
 @routine
