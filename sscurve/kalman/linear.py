@@ -23,7 +23,8 @@ class LinearLikelihood(Likelihood):
     step. Any other model builds one step. On irregular dates that step is the longest that divides every gap,
     and the filter runs through blank dates between the observed ones.
 
-    `order` lists the panel's columns in the order of the system's measurement rows.
+    `order` lists the panel's columns in the order of the system's measurement rows. `others` holds further
+    series (date, series), which take the rows after those and are not forecast.
     """
 
     def __init__(
@@ -34,11 +35,14 @@ class LinearLikelihood(Likelihood):
         state_names: Sequence[str],
         continuous: bool = False,
         order: Ints | None = None,
+        others: Floats | None = None,
     ) -> None:
         super().__init__(panel, constraints)
         self.state_names, self.order = list(state_names), order
         calendar = panel.calendar
         y = panel.values.T if order is None else panel.values.T[order]
+        if others is not None:
+            y = np.vstack([y, others.T])
         self.dates: slice | Ints = slice(None)  # the filter's dates that are rows of the panel
         self.steps_per_horizon = 1
         step_kinds = None

@@ -12,7 +12,8 @@ from sscurve.core.summary import Summary
 from sscurve.curve.nelson_siegel import forward_loadings, loadings
 from sscurve.kalman.estimation import CovType
 from sscurve.kalman.linear_results import LinearResults
-from sscurve.models.factor_curve.likelihood import CurveLikelihood, Factors
+from sscurve.models.factor_curve.layout import Factors
+from sscurve.models.factor_curve.starts import FactorLikelihood
 
 Which = Literal["filtered", "smoothed"]
 
@@ -23,7 +24,7 @@ class CurveResults(LinearResults):
     They come from the filtered factors, which use no later date, unless `states="smoothed"`.
     """
 
-    likelihood: CurveLikelihood
+    likelihood: FactorLikelihood
 
     @cached_property
     def matrices(self) -> Factors:
@@ -31,7 +32,7 @@ class CurveResults(LinearResults):
 
     @property
     def decay(self) -> float:
-        return float(self.matrices.decay)
+        return self.matrices.decay
 
     def yields(self, maturities: object = None, states: Which = "filtered") -> pd.DataFrame:
         """Zero-coupon yields in percent, continuously compounded."""

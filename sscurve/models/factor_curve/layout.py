@@ -1,0 +1,102 @@
+"""The parameters of a one-step curve model: what shapes its loadings, its dynamics, and one sd per maturity."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sscurve.core.arrays import Floats
+from sscurve.core.model import FitError
+from sscurve.core.panel import Panel
+from sscurve.kalman.constraints import FREE, POSITIVE, SD, Constraint, between, log_between
+from sscurve.kalman.linear import LinearLikelihood
+from sscurve.kalman.system import STATIONARY
+
+DECAY = log_between(0.01, 20.0)  # the curvature peaks between 180 years and one month
+
+
+class Factors(NamedTuple):
+    """The parameters as matrices; `dynamics.py` defines them. `shape` sets the loadings, the decay first."""
+
+    shape: Floats
+    A: Floats
+    theta: Floats
+    Sigma: Floats
+    sd: Floats
+
+    @property
+    def decay(self) -> float:
+        return float(self.shape[0])
+
+
+class FactorLayout(LinearLikelihood):
+    """`shape` gives each parameter of the loadings a constraint, or the number at which the model holds it.
+
+    `observed` holds series (date, series) that are themselves the last of the factors, seen without noise.
+    """
+
+    def __init__(
+        self,
+        panel: Panel,
+        shape: Mapping[str, Constraint | float],
+        factors: Sequence[str],
+        correlated: bool,
+        continuous: bool,
+        observed: Floats | None = None,
+    ) -> None:
+        order, m = np.argsort(panel.maturities), len(factors)
+        self.maturities, self.correlated, self.continuous = panel.maturities[order], correlated, continuous
+        sd_names = [f"sd.{maturity:g}" for maturity in self.maturities.tolist()]
+        if len(set(sd_names)) < len(sd_names):
+            raise ValueError("two columns have maturities too close to tell apart")
+        constraints = {name: rule for name, rule in shape.items() if isinstance(rule, Constraint)}
+        self._first_A = len(constraints)
+        constraints |= dynamics_constraints(factors, correlated, continuous) | dict.fromkeys(sd_names, SD)
+        super().__init__(panel, constraints, [STATIONARY] * m, factors, continuous, order, observed)
+
+        missing = self.engine.missing[: len(order)]
+        self.counts = missing.shape[1] - np.count_nonzero(missing, axis=1)  # of yields, by maturity
+        latent = m - (len(self.engine.y) - len(order))
+        if (seen := np.count_nonzero(self.counts)) < latent:
+            raise FitError(
+                f"{latent} factors need at least {latent} maturities with data, but there are {seen}"
+            )
+        self.unidentified = tuple(
+            name for name, count in zip(sd_names, self.counts, strict=True) if not count
+        )
+        # NaN where it is estimated.
+        self.held_shape = np.array(
+            [math.nan if isinstance(rule, Constraint) else rule for rule in shape.values()], dtype=np.float64
+        )
+        self._in_shape = np.isnan(self.held_shape)
+        self._in_A = np.ones((m, m), dtype=bool) if correlated else np.eye(m, dtype=bool)
+        self._in_Sigma = self._in_A & np.tri(m, dtype=bool)
+
+    def unpack(self, params: Floats) -> Factors:
+        m = len(self._in_A)
+        shape, (A, Sigma) = self.held_shape.copy(), np.zeros((2, m, m))
+        first_theta = self._first_A + (m * m if self.correlated else m)
+        first_sd = len(params) - len(self.maturities)
+        shape[self._in_shape] = params[: self._first_A]
+        A[self._in_A] = params[self._first_A : first_theta]
+        Sigma[self._in_Sigma] = params[first_theta + m : first_sd]
+        return Factors(shape, A, params[first_theta : first_theta + m], Sigma, params[first_sd:])
+
+    def pack(self, factors: Factors) -> Floats:
+        shape, A, theta, Sigma, sd = factors
+        return np.concatenate([shape[self._in_shape], A[self._in_A], theta, Sigma[self._in_Sigma], sd])
+
+
+def dynamics_constraints(names: Sequence[str], correlated: bool, continuous: bool) -> dict[str, Constraint]:
+    """A full A needs no constraint: its stationary law has no density once a root is explosive."""
+    rate = "kappa" if continuous else "phi"
+    means = {f"theta.{name}": FREE for name in names}
+    if not correlated:
+        rates = {f"{rate}.{name}": POSITIVE if continuous else between(-1, 1) for name in names}
+        return rates | means | {f"sigma.{name}": SD for name in names}
+    rates = {f"{rate}.{row}.{column}": FREE for row in names for column in names}
+    triangle = [(row, column) for j, row in enumerate(names) for column in names[: j + 1]]
+    return (
+        rates | means | {f"sigma.{row}.{column}": SD if row == column else FREE for row, column in triangle}
+    )
