@@ -86,7 +86,7 @@ class ColumnResults(Results):
         return np.hstack([fit.forecast_variance(horizons) for fit in self.fits])
 
 
-def fit_columns(panel: Panel, fit_series: Callable[[Panel], Results]) -> list[Any]:
+def fit_columns(panel: Panel, fit_series: Callable[[Panel], Any]) -> list[Any]:
     """Fit each column alone, and name the column in any error."""
     fits = []
     for position, name in enumerate(panel.columns):

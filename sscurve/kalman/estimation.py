@@ -9,16 +9,17 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Floats
-from sscurve.core.forecast import critical_value
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.forecast import as_horizons, critical_value
 from sscurve.core.model import Model, Results
-from sscurve.core.panel import Data, describe_label
+from sscurve.core.panel import Data, Labelled, Panel, describe_label
 from sscurve.core.summary import Summary
 from sscurve.kalman.likelihood import Likelihood, Params
 from sscurve.kalman.search import Optimum, maximise
 from sscurve.kalman.uncertainty import ordinary_covariance, sandwich_covariance
 
 CovType = Literal["ordinary", "sandwich"]
+Anchor = Literal["end", "start"]
 
 MAX_ITERATIONS = 2000
 
@@ -146,21 +147,48 @@ class LikelihoodResults(Results):
             params = self.params
             fixed = params[~self.optimum.estimated].drop(list(self.likelihood.unidentified))
             return self.model.fit(panel, exog, start_params=params, fixed=fixed)
-        likelihood = self.model.likelihood(panel, exog)
+        likelihood = self._likelihood_on(panel, exog)
         llf = likelihood.value(self.estimates)
         if llf == -math.inf:
             raise ValueError("the new rows are impossible at these parameters; pass refit=True")
         return type(self)(self.model, likelihood, self.optimum._replace(llf=llf))
 
+    def simulate(
+        self,
+        steps: int,
+        seed: Any = 0,
+        repetitions: int | None = None,
+        anchor: Anchor = "end",
+    ) -> Labelled:
+        """Draw observations on the dates after the sample, or from its first date with `anchor="start"`.
+
+        With `repetitions` the columns gain an outer level that numbers the paths.
+        """
+        if anchor not in ("end", "start"):
+            raise ValueError(f"anchor must be 'end' or 'start', but got {anchor!r}")
+        if repetitions is not None and repetitions < 1:
+            raise ValueError(f"repetitions must be at least 1, but got {repetitions!r}")
+        horizons, rng = as_horizons(steps), np.random.default_rng(seed)
+        calendar = self.panel.calendar
+        if anchor == "end":
+            dates = calendar.future(horizons)
+        else:
+            horizons = horizons - 1
+            dates = calendar.stamp(calendar.ticks[0] + calendar.stride * horizons)
+        paths = self.draw(horizons, repetitions or 1, rng, anchor)
+        if repetitions is None:
+            return self.panel.label(paths[0], dates)
+        columns = pd.RangeIndex(repetitions)
+        if not self.panel.is_series:
+            columns = pd.MultiIndex.from_product([columns, self.panel.columns])
+        return pd.DataFrame(np.hstack(list(paths)), index=dates, columns=columns)
+
+    @abstractmethod
+    def draw(self, horizons: Ints, paths: int, rng: np.random.Generator, anchor: Anchor) -> Floats:
+        """Observations (path, horizon, column) that many steps after the last date, or after the first."""
+
     def summary(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> Summary:
-        index, optimum = self.panel.index, self.optimum
-        facts = {
-            "Sample": f"{describe_label(index[0])} to {describe_label(index[-1])}",
-            "Observations": f"{self.nobs} dates × {len(self.panel.columns)} series",
-            "Log-likelihood": f"{self.llf:.3f}",
-            "AIC, BIC": f"{self.aic:.3f}, {self.bic:.3f}",
-            "Converged": "yes" if self.converged else "NO",
-        }
+        optimum = self.optimum
         errors = self.standard_errors(cov_type)
         table = self.conf_int(alpha, cov_type).add_suffix(f" {1 - alpha:.0%}")
         table.insert(0, "estimate", self.estimates)
@@ -182,8 +210,22 @@ class LikelihoodResults(Results):
             if which.any()
         ]
         return Summary(
-            repr(self.model), facts, {f"Parameters, with {cov_type} standard errors": table}, notes
+            repr(self.model), self._facts(), {f"Parameters, with {cov_type} standard errors": table}, notes
         )
+
+    def _facts(self) -> dict[str, str]:
+        index = self.panel.index
+        return {
+            "Sample": f"{describe_label(index[0])} to {describe_label(index[-1])}",
+            "Observations": f"{self.nobs} dates × {len(self.panel.columns)} series",
+            "Log-likelihood": f"{self.llf:.3f}",
+            "AIC, BIC": f"{self.aic:.3f}, {self.bic:.3f}",
+            "Converged": "yes" if self.converged else "NO",
+        }
+
+    def _likelihood_on(self, longer: Panel, exog: Data) -> Likelihood:
+        """A model that takes more than its parameters from the sample holds that too."""
+        return self.model.likelihood(longer, exog)
 
     @cached_property
     def _names(self) -> pd.Index:

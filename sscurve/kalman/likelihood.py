@@ -67,6 +67,10 @@ class Likelihood(ABC):
         """The starts that a default fit tries after the first. `leader()` is the best optimum so far."""
         return (self.scatter(rng) for _ in range(self.scattered_starts))
 
+    def is_spurious(self, params: Floats) -> bool:
+        """Whether a peak is an artefact. A search prefers any other, and does not call this one converged."""
+        return False
+
     def why_impossible(self, params: Floats) -> str:
         """The reason for a log-likelihood of −∞, for an error message."""
         return "a stationary state is explosive, or an observation has no variance"

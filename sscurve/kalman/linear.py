@@ -49,17 +49,7 @@ class LinearLikelihood(Likelihood):
         if continuous:
             self.intervals, step_kinds = _distinct_steps(calendar)
         elif not calendar.regular:
-            tick = int(np.gcd.reduce(np.diff(calendar.ticks)))
-            self.dates, self.steps_per_horizon = (
-                (calendar.ticks - calendar.ticks[0]) // tick,
-                calendar.stride // tick,
-            )
-            if self.dates[-1] > _MAX_GRID:
-                raise ValueError(
-                    "these times are too irregular for a model in discrete time; round them to a grid"
-                )
-            observed, y = y, np.full((len(y), self.dates[-1] + 1), np.nan)
-            y[:, self.dates] = observed
+            y, self.dates, self.steps_per_horizon = on_even_grid(y, calendar)
         self.engine = KalmanFilter(y, starts, step_kinds)
 
     @abstractmethod
@@ -79,6 +69,20 @@ class LinearLikelihood(Likelihood):
 
     def value_by_date(self, params: Floats) -> Floats:
         return self.engine.filter(self.system(params)).loglike_by_date[self.dates]
+
+
+def on_even_grid(y: Floats, calendar: Calendar) -> tuple[Floats, Ints, int]:
+    """Observations (series, date) on the longest step that divides every gap.
+
+    Also gives each row's place on that grid, and the number of its steps in one forecast step.
+    """
+    tick = int(np.gcd.reduce(np.diff(calendar.ticks)))
+    dates = (calendar.ticks - calendar.ticks[0]) // tick
+    if dates[-1] > _MAX_GRID:
+        raise ValueError("these times are too irregular for a model in discrete time; round them to a grid")
+    spread = np.full((len(y), dates[-1] + 1), np.nan)
+    spread[:, dates] = y
+    return spread, dates, calendar.stride // tick
 
 
 def _distinct_steps(calendar: Calendar) -> tuple[Floats, Ints | None]:

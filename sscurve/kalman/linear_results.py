@@ -1,17 +1,15 @@
 """Results of a linear Gaussian model: states, one-step errors, forecasts and simulations."""
 
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.forecast import as_horizons
 from sscurve.core.jit import kernel
 from sscurve.core.panel import Labelled
 from sscurve.kalman.engine import Filtered, KalmanFilter
-from sscurve.kalman.estimation import LikelihoodResults
+from sscurve.kalman.estimation import Anchor, LikelihoodResults
 from sscurve.kalman.linear import LinearLikelihood
 from sscurve.kalman.states import States
 from sscurve.kalman.system import DIFFUSE, DRIFT, INTERCEPT, KNOWN, SHOCK, TRANSITION, VARIANCE, System
@@ -69,38 +67,11 @@ class LinearResults(LikelihoodResults):
         future = blank.filter((np.zeros((1, 1, m + 2)), steps))
         return future.means[ahead], future.covariances[ahead]
 
-    def simulate(
-        self,
-        steps: int,
-        seed: Any = 0,
-        repetitions: int | None = None,
-        anchor: Literal["end", "start"] = "end",
-    ) -> Labelled:
-        """Draw observations on the dates after the sample, or from its first date with `anchor="start"`.
-
-        With `repetitions` the columns gain an outer level that numbers the paths.
-        """
-        if anchor not in ("end", "start"):
-            raise ValueError(f"anchor must be 'end' or 'start', but got {anchor!r}")
-        if repetitions is not None and repetitions < 1:
-            raise ValueError(f"repetitions must be at least 1, but got {repetitions!r}")
-        horizons, rng = as_horizons(steps), np.random.default_rng(seed)
-        calendar = self.panel.calendar
-        if anchor == "end":
-            law, dates = self._steps_from_end(), calendar.future(horizons)
-        else:
-            law, horizons = self._steps_from_start(), horizons - 1
-            dates = calendar.stamp(calendar.ticks[0] + calendar.stride * horizons)
+    def draw(self, horizons: Ints, paths: int, rng: np.random.Generator, anchor: Anchor) -> Floats:
+        law = self._steps_from_end() if anchor == "end" else self._steps_from_start()
         ahead = horizons * self.likelihood.steps_per_horizon
-        states = draw_states(law, int(ahead.max()) + 1, repetitions or 1, rng)[:, ahead]
-        paths = self.observation_mean(states)
-        paths += np.sqrt(self._rows[:, VARIANCE]) * rng.standard_normal(paths.shape)
-        if repetitions is None:
-            return self.panel.label(paths[0], dates)
-        columns = pd.RangeIndex(repetitions)
-        if not self.panel.is_series:
-            columns = pd.MultiIndex.from_product([columns, self.panel.columns])
-        return pd.DataFrame(np.hstack(list(paths)), index=dates, columns=columns)
+        signal = self.observation_mean(draw_states(law, int(ahead.max()) + 1, paths, rng)[:, ahead])
+        return signal + np.sqrt(self._rows[:, VARIANCE]) * rng.standard_normal(signal.shape)
 
     @cached_property
     def _rows(self) -> Floats:

@@ -65,8 +65,9 @@ def maximise(
                 islice(chain(proposals, (likelihood.scatter(rng) for _ in count())), starts - 1)
             )
         for proposal in proposals:
-            rival = search.climb(proposal, _ROUGH, to_beat=best.llf)
-            if rival.llf > best.llf:
+            spurious = likelihood.is_spurious(best.params)
+            rival = search.climb(proposal, _ROUGH, to_beat=-math.inf if spurious else best.llf)
+            if rival.llf > (-math.inf if spurious else best.llf) and not likelihood.is_spurious(rival.params):
                 best = rival
         if best.status == PEAKED:
             best.run(_FINE, search.maxiter)
@@ -139,6 +140,7 @@ class _Search:
             if stuck:
                 converged = again.status == PEAKED
                 break
+        converged = converged and not self.likelihood.is_spurious(params)
         evaluations = sum(climb.evaluations for climb in self.climbs)
         return Optimum(params, llf, converged, self.estimated, on_boundary, evaluations)
 
