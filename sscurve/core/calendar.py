@@ -118,9 +118,8 @@ def infer_calendar(index: pd.Index) -> Calendar:
         return _by_elapsed_time("second", seconds, index)
     span = days[-1] - days[0]
     if span >= 25 * (len(days) - 1):
-        months, day, days_left = _split_months(days)
-        alike = min(np.ptp(day), np.ptp(days_left)) <= 4
-        if _fills_grid(months) or (alike and _distinct(months)):
+        months = _month_of(days)
+        if _fills_grid(months) or (_distinct(months) and min(map(np.ptp, _place_in_month(days))) <= 4):
             return _on_grid("month", months, index)
     weeks, weekday = np.divmod(days - _FIRST_MONDAY, 7)
     if span >= 5 * (len(days) - 1) and _distinct(weeks):
@@ -147,15 +146,18 @@ def _first_day(months: Ints) -> Ints:
     return months.view("M8[M]").astype("M8[D]").view(np.int64)
 
 
-def _split_months(days: Ints) -> tuple[Ints, Ints, Ints]:
-    """Each date's month, the days before it in that month, and the days after it."""
-    months = days.view("M8[D]").astype("M8[M]").view(np.int64)
-    return months, days - _first_day(months), _first_day(months + 1) - 1 - days
+def _month_of(days: Ints) -> Ints:
+    return days.view("M8[D]").astype("M8[M]").view(np.int64)
+
+
+def _place_in_month(days: Ints) -> tuple[Ints, Ints]:
+    """How many days of its month come before each date, and how many after."""
+    months = _month_of(days)
+    return days - _first_day(months), _first_day(months + 1) - 1 - days
 
 
 def _stride(ticks: Ints) -> int:
-    gaps = ticks[1:] - ticks[:-1]
-    return 1 if len(gaps) == 0 or gaps.min() == 1 else int(np.gcd.reduce(gaps))
+    return 1 if len(ticks) == 1 or ticks[1] - ticks[0] == 1 else int(np.gcd.reduce(ticks[1:] - ticks[:-1]))
 
 
 def _distinct(ticks: Ints) -> bool:
@@ -166,6 +168,8 @@ def _fills_grid(ticks: Ints) -> bool:
     """Whether the ticks are distinct and most of them are one stride apart."""
     if not _distinct(ticks):
         return False
+    if ticks[-1] - ticks[0] == len(ticks) - 1:
+        return True
     stride = _stride(ticks)
     adjacent = np.count_nonzero(ticks[1:] - ticks[:-1] == stride)
     return bool(2 * adjacent >= len(ticks) - 1 and len(ticks) >= _MIN_FILL * (ticks[-1] - ticks[0]) / stride)
@@ -195,7 +199,7 @@ def _days_of(ticks: Ints, unit: Unit, given_days: Ints) -> Ints:
     if unit == "week":
         return _FIRST_MONDAY + 7 * ticks + np.bincount(weekday).argmax()
 
-    _, day, days_left = _split_months(given_days)
+    day, days_left = _place_in_month(given_days)
     first, last = _first_day(ticks), _first_day(ticks + 1) - 1
     if np.ptp(day) == 0 and days_left.any():
         return np.minimum(first + day[0], last)

@@ -118,8 +118,8 @@ def as_panel(y: Data) -> Panel:
         values, index = _sorted_and_merged(values, index)
     finite = np.isfinite(values)
     if not finite.all():
-        if len(infinite := np.argwhere(np.isinf(values))):
-            row, column = infinite[0]
+        if np.isinf(values).any():
+            row, column = np.argwhere(np.isinf(values))[0]
             raise ValueError(f"column {columns[column]} is infinite at {describe_label(index[row])}")
         if not finite.any():
             raise ValueError("the data has no observations: every cell is blank")

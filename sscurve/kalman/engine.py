@@ -73,7 +73,9 @@ class KalmanFilter:
         """The score has the system's shapes, and is zero where the log-likelihood is −∞."""
         tape = self._borrow_tape()
         measurement, steps = system
-        llf, segments, diffuse = forward(self.dims, self.y, self.runs, self.starts, measurement, steps, True, *tape)
+        llf, segments, diffuse = forward(
+            self.dims, self.y, self.runs, self.starts, measurement, steps, False, *tape
+        )
         score = np.zeros(measurement.shape), np.zeros(steps.shape)
         if llf > -math.inf:
             backward(
@@ -92,7 +94,9 @@ class KalmanFilter:
     def filter(self, system: System) -> "Filtered":
         tape = self._new_tape()
         measurement, steps = system
-        llf, segments, diffuse = forward(self.dims, self.y, self.runs, self.starts, measurement, steps, True, *tape)
+        llf, segments, diffuse = forward(
+            self.dims, self.y, self.runs, self.starts, measurement, steps, True, *tape
+        )
         _require_possible(llf)
         return Filtered(self, tape, segments, diffuse)
 

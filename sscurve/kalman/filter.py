@@ -39,7 +39,7 @@ def forward(
     starts: Ints,
     measurement: Floats,
     steps: Floats,
-    record: bool,
+    every_innovation: bool,
     segments: Ints,
     gains: Floats,
     covariances: Floats,
@@ -47,7 +47,7 @@ def forward(
     filtered: Floats,
     diffuse: Floats | None,
 ) -> tuple[float, int, int]:
-    """Filter, and with `record` leave the whole tape for the backward pass.
+    """Fill the tape. The backward pass recomputes a block's innovations, which beats storing them.
 
     Returns the log-likelihood (−∞ for an impossible system), and how many segments there are in all and with a
     diffuse state.
@@ -93,12 +93,12 @@ def forward(
                     for j in range(m):
                         filtered[j, t] = a[j]
                 else:
-                    deviance += _sweep_block(
-                        dims, y, t, count, rows, step, gains[segment], a, states, innovations, record
-                    )
+                    _predict_block(dims, y, t, count, rows, step, gains[segment], a, states)
+                    at = t if every_innovation else -1
+                    deviance += sweep_block(dims, y, t, count, rows, gains[segment], states, innovations, at)
                     for j in range(m):
                         a[j] = states[j, count - 1]
-                        for s in range(count * record):
+                        for s in range(count):
                             filtered[j, np.uint64(t + s)] = states[j, s]
                 t += count
             segment += 1
@@ -167,50 +167,37 @@ def _sweep_date(
 
 
 @summing_routine
-def _sweep_block(
+def sweep_block(
     dims: Dims,
     y: Floats,
     t: int,
     count: int,
     rows: Floats,
-    step: Floats,
     gains: Floats,
-    a: Floats,
     states: Floats,
-    innovations: Floats,
-    record: bool,
+    out: Floats,
+    at: int,
 ) -> float:
-    """The same for `count` dates that share their gains, from the first one's predicted state `a`.
-
-    A filtered state is L a + g, where g depends on that date's cells alone. So a sweep from zero gives every g,
-    a short recursion then gives every predicted state, and a second sweep starts from those.
-    """
+    """The same for `count` dates that share their gains. Innovations go to `out` from column `at`, unless it is −1."""
     m = len(dims)
     z, k = vector(dims), vector(dims)
-    for j in range(m):
-        for s in range(count):
-            states[j, s] = 0.0
     squares = 0.0
-    for second in range(2):
-        if second:
-            _predict_block(dims, y, t, count, rows, step, gains, a, states)
-        squares = 0.0
-        for i in range(len(rows)):
-            if math.isnan(y[i, t]):
-                continue
+    for i in range(len(rows)):
+        if math.isnan(y[i, t]):
+            continue
+        for j in range(m):
+            z[j], k[j] = rows[i, j], gains[i, j]
+        intercept, total = rows[i, INTERCEPT], 0.0
+        for s in range(count):
+            v = y[i, np.uint64(t + s)] - intercept
             for j in range(m):
-                z[j], k[j] = rows[i, j], gains[i, j]
-            intercept, total = rows[i, INTERCEPT], 0.0
-            for s in range(count):
-                v = y[i, np.uint64(t + s)] - intercept
-                for j in range(m):
-                    v -= z[j] * states[j, s]
-                for j in range(m):
-                    states[j, s] += k[j] * v
-                if record and second:
-                    innovations[i, np.uint64(t + s)] = v
-                total += v * v
-            squares += total * gains[i, WEIGHT]
+                v -= z[j] * states[j, s]
+            for j in range(m):
+                states[j, s] += k[j] * v
+            if at >= 0:
+                out[i, np.uint64(at + s)] = v
+            total += v * v
+        squares += total * gains[i, WEIGHT]
     return squares
 
 
@@ -226,7 +213,15 @@ def _predict_block(
     a: Floats,
     states: Floats,
 ) -> None:
-    """Replace each date's g with its predicted state: a ← c + T g + T L a."""
+    """The predicted states of a block, from its first date's `a`.
+
+    A filtered state is L a + g, where g depends on that date's cells alone. So a sweep from zero gives every g,
+    and only the short recursion a ← c + T g + T L a has to go date by date.
+    """
+    for j in range(len(dims)):
+        for s in range(count):
+            states[j, s] = 0.0
+    sweep_block(dims, y, t, count, rows, gains, states, states, -1)
     L, unused, T, c = matrix(dims), matrix(dims), matrix(dims), vector(dims)
     compose_cells(dims, y, t, rows, gains, L, unused)
     assign(dims, 1.0, step[TRANSITION], T)

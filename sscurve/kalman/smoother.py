@@ -33,7 +33,7 @@ from sscurve.core.algebra import (
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.jit import BLOCK, Dims, block, kernel, matrix, routine, summing_routine, vector
 from sscurve.kalman.diffuse import diffuse_moments, diffuse_sweep_back, diffuse_transition_score, inform
-from sscurve.kalman.filter import compose_cells, recur
+from sscurve.kalman.filter import compose_cells, recur, sweep_block
 from sscurve.kalman.stationary import start_stationary_score
 from sscurve.kalman.system import (
     DRIFT,
@@ -74,6 +74,7 @@ def backward(
     N, N1, N2, N_sum = matrix(dims), matrix(dims), matrix(dims), matrix(dims)
     T_back, P, G, V = matrix(dims), matrix(dims), matrix(dims), matrix(dims)
     L, C, shock_score = matrix(dims), matrix(dims), matrix(dims)
+    recent = np.empty((len(y), BLOCK))
 
     for segment in range(total_segments - 1, -1, -1):
         first, end = segments[segment, FIRST], segments[segment + 1, FIRST]
@@ -127,22 +128,9 @@ def backward(
         else:
             while end > first:
                 t = max(first, end - BLOCK)
+                _refilter_block(dims, y, t, end - t, rows, step, gain, filtered, means, recent)
                 _sweep_block(
-                    dims,
-                    y,
-                    t,
-                    end - t,
-                    rows,
-                    gain,
-                    innovations,
-                    filtered,
-                    T_back,
-                    L,
-                    P,
-                    r,
-                    moving,
-                    means,
-                    rows_score,
+                    dims, y, t, end - t, rows, gain, recent, T_back, L, P, r, moving, means, rows_score
                 )
                 _score_block_steps(dims, t, end - t, moving, filtered, step_score, shock_score)
                 if len(smoothed):
@@ -258,6 +246,33 @@ def _sweep_date(
                 score[i, j] += u * mean[j]
 
 
+@routine
+def _refilter_block(
+    dims: Dims,
+    y: Floats,
+    t: int,
+    count: int,
+    rows: Floats,
+    step: Floats,
+    gains: Floats,
+    filtered: Floats,
+    means: Floats,
+    innovations: Floats,
+) -> None:
+    """A block's filtered states and innovations again, from the filtered state of each date before."""
+    pull = vector(dims)
+    for j in range(len(dims)):
+        drift = step[DRIFT, 0, j]
+        for k in range(len(dims)):
+            pull[k] = step[TRANSITION, j, k]
+        for s in range(count):
+            total = drift
+            for k in range(len(dims)):
+                total += pull[k] * filtered[k, np.uint64(t + s - 1)]
+            means[j, s] = total
+    sweep_block(dims, y, t, count, rows, gains, means, innovations, 0)
+
+
 @summing_routine
 def _sweep_block(
     dims: Dims,
@@ -267,7 +282,6 @@ def _sweep_block(
     rows: Floats,
     gains: Floats,
     innovations: Floats,
-    filtered: Floats,
     T_back: Floats,
     L: Floats,
     P: Floats,
@@ -278,23 +292,23 @@ def _sweep_block(
 ) -> None:
     """The same for `count` dates, from the last one's r, in two sweeps as the filter does it.
 
-    Leaves each date's r in `moving` and its smoothed state in `means`.
+    Leaves each date's r in `moving`, and turns the filtered `means` into smoothed ones.
     """
     m = len(dims)
     z, k, by_state = vector(dims), vector(dims), vector(dims)
     for j in range(m):
         for s in range(count):
-            moving[j, s] = means[j, s] = 0.0
+            moving[j, s] = 0.0
     for second in range(2):
         if second:
-            _smooth_block(dims, t, count, filtered, T_back, L, P, r, moving, means)
+            _smooth_block(dims, count, T_back, L, P, r, moving, means)
         i = _cell_before(y, t, len(rows))
         while i >= 0:
             for j in range(m):
                 z[j], k[j], by_state[j] = rows[i, j], gains[i, j], 0.0
             weight, total, squares = gains[i, WEIGHT], 0.0, 0.0
             for s in range(count):
-                u = weight * innovations[i, np.uint64(t + s)]
+                u = weight * innovations[i, s]
                 for j in range(m):
                     u -= k[j] * moving[j, s]
                 for j in range(m):
@@ -322,9 +336,7 @@ def _cell_before(y: Floats, t: int, i: int) -> int:
 @routine
 def _smooth_block(
     dims: Dims,
-    t: int,
     count: int,
-    filtered: Floats,
     T_back: Floats,
     L: Floats,
     P: Floats,
@@ -340,7 +352,7 @@ def _smooth_block(
     recur(dims, count - 1, -1, -1, zero, step, carry, r, moving)
     for j in range(len(dims)):
         for s in range(count):
-            total = filtered[j, np.uint64(t + s)]
+            total = means[j, s]
             for k in range(len(dims)):
                 total += P[j, k] * moving[k, s]
             means[j, s] = total
