@@ -34,6 +34,8 @@ FREE = Constraint(IS_FREE)
 POSITIVE = Constraint(IS_POSITIVE, 0.0)  # eˣ
 SD = Constraint(IS_SD, 0.0)  # scale · |sinh x|; the likelihood must depend on it through its square
 VARIANCE = Constraint(IS_VARIANCE, 0.0)  # low + scale · sinh² x
+# A rate of mean reversion. Its error goes as its square root, and in logs a climb that nears zero crawls back.
+RATE = VARIANCE
 
 
 def between(low: float, high: float) -> Constraint:

@@ -9,7 +9,7 @@ import numpy as np
 from sscurve.core.arrays import Floats
 from sscurve.core.model import FitError
 from sscurve.core.panel import Panel
-from sscurve.kalman.constraints import FREE, POSITIVE, SD, Constraint, between, log_between
+from sscurve.kalman.constraints import FREE, RATE, SD, Constraint, between, log_between
 from sscurve.kalman.linear import LinearLikelihood
 from sscurve.kalman.system import STATIONARY
 
@@ -93,7 +93,7 @@ def dynamics_constraints(names: Sequence[str], correlated: bool, continuous: boo
     rate = "kappa" if continuous else "phi"
     means = {f"theta.{name}": FREE for name in names}
     if not correlated:
-        rates = {f"{rate}.{name}": POSITIVE if continuous else between(-1, 1) for name in names}
+        rates = {f"{rate}.{name}": RATE if continuous else between(-1, 1) for name in names}
         return rates | means | {f"sigma.{name}": SD for name in names}
     rates = {f"{rate}.{row}.{column}": FREE for row in names for column in names}
     triangle = [(row, column) for j, row in enumerate(names) for column in names[: j + 1]]

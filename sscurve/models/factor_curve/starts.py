@@ -11,6 +11,8 @@ from sscurve.curve.nelson_siegel import CURVATURE_PEAK
 from sscurve.kalman.system import DRIFT, INTERCEPT, SHOCK, TRANSITION, VARIANCE
 from sscurve.models.factor_curve.layout import DECAY, FactorLayout, Factors
 
+_ENOUGH_DATES = 400
+
 
 class FactorLikelihood(FactorLayout):
     """A model whose loadings depend on more than a decay overrides `shape_at` and `shape_errors`."""
@@ -67,13 +69,16 @@ class FactorLikelihood(FactorLayout):
 
     def autoregress(self, path: Floats) -> tuple[Floats, Floats, Floats]:
         """A, θ and Σ of a path (date, factor)."""
-        theta, interval = path.mean(axis=0), self.span / len(path)
+        # From one day to the next the factors' noise swamps their moves, so a long sample is thinned.
+        stride = 1 + len(path) // _ENOUGH_DATES
+        interval, path = self.span / len(path), path[::stride]
+        theta = path.mean(axis=0)
         centred = (path - theta).T
         earlier, later = centred[:, :-1], centred[:, 1:]
         phi = np.vecdot(earlier, later) / (np.vecdot(earlier, earlier) + 1e-300)
         phi = np.minimum(np.maximum(phi, 0.05), 1 - 0.5 / len(path))
         shocks = later - phi[:, None] * earlier
-        S = shocks @ shocks.T / self.span
+        S, phi = shocks @ shocks.T / self.span, phi ** (1 / stride)
         # An observed factor has units of its own, so it neither lends nor borrows a scale.
         floor, latent = S.diagonal().copy(), len(S) - (len(self.engine.y) - len(self.maturities))
         floor[:latent] = floor[:latent].sum()
