@@ -39,3 +39,9 @@ from .data.readers import read_macro as read_macro
 from .data.readers import read_yields as read_yields
 from .models.afns import AFNS as AFNS
 from .models.kalman_dns import KalmanDNS as KalmanDNS
+from .models.arfima import ARFIMA as ARFIMA
+from .models.arima import ARIMA as ARIMA
+from .models.gph import gph as gph
+from .models.local_level import LocalLevel as LocalLevel
+from .models.local_linear_trend import LocalLinearTrend as LocalLinearTrend
+from .models.markov_switching import MarkovSwitching as MarkovSwitching

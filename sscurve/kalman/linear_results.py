@@ -107,12 +107,12 @@ def draw_states(steps: Floats, dates: int, paths: int, rng: np.random.Generator)
     states = rng.standard_normal((paths, dates, steps.shape[-1]))
     states[:, 0] = states[:, 0] @ roots[0] + steps[0, DRIFT, 0]
     states[:, 1:] = states[:, 1:] @ roots[1] + steps[1, DRIFT, 0]
-    _accumulate(steps[1, TRANSITION], states)
+    accumulate(steps[1, TRANSITION], states)
     return states
 
 
 @kernel
-def _accumulate(T: Floats, states: Floats) -> None:
+def accumulate(T: Floats, states: Floats) -> None:
     for path in range(len(states)):
         for t in range(1, states.shape[1]):
             for j in range(len(T)):

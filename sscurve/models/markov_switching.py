@@ -1,0 +1,37 @@
+"""Hamilton's (1989) autoregression, whose mean, dynamics and variance follow a hidden Markov chain."""
+
+from dataclasses import dataclass
+
+from sscurve.core.model import check_count
+from sscurve.core.panel import Panel
+from sscurve.kalman.columns import SeriesLikelihoodModel
+from sscurve.kalman.hamilton import count_paths
+from sscurve.kalman.search import Optimum
+from sscurve.models.series.switching import SwitchingLikelihood
+from sscurve.models.series.switching_results import SwitchingResults
+
+
+@dataclass(frozen=True)
+class MarkovSwitching(SeriesLikelihoodModel):
+    """y(t) − μ[s(t)] = Σ φⱼ[s(t)] (y(t−j) − μ[s(t−j)]) + σ[s(t)] ε(t), conditional on the first `order` values.
+
+    Regimes are numbered by rising variance, or by rising mean when they share a variance.
+    """
+
+    regimes: int = 2
+    order: int = 1
+    switching_ar: bool = True
+    switching_variance: bool = True
+
+    def __post_init__(self) -> None:
+        check_count("regimes", self.regimes, 2)
+        check_count("order", self.order, 0)
+        count_paths(self.regimes, self.order)
+
+    def series_likelihood(self, series: Panel) -> SwitchingLikelihood:
+        return SwitchingLikelihood(
+            series, int(self.regimes), int(self.order), bool(self.switching_ar), bool(self.switching_variance)
+        )
+
+    def results(self, likelihood: SwitchingLikelihood, optimum: Optimum) -> SwitchingResults:
+        return SwitchingResults(self, likelihood, likelihood.in_order(optimum))

@@ -1,0 +1,1 @@
+"""The likelihoods and results of the models of one series."""

@@ -1,0 +1,229 @@
+"""The exact likelihood of an ARIMA(p, d, q), with a whole d:
+
+    (1 − φ₁L − … − φₚLᵖ) ((1 − L)ᵈ y(t) − const) = (1 + θ₁L + … + θ_q L^q) ε(t)
+
+The state holds y and its differences up to order d − 1, which start diffuse, and then the ARMA process in
+Harvey's form, which starts from its stationary law. So a gap costs no observation but its own.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from sscurve.core.arrays import Floats
+from sscurve.core.jit import kernel, routine
+from sscurve.core.panel import Panel
+from sscurve.kalman.constraints import FREE, POSITIVE, Constraint, between
+from sscurve.kalman.linear import LinearLikelihood
+from sscurve.kalman.search import Optimum
+from sscurve.kalman.system import DIFFUSE, INTERCEPT, SHOCK, STATIONARY, TRANSITION, System
+from sscurve.models.series.variation import observed, require_noise
+
+# Each number of states compiles the filter anew, so all the small orders share one size.
+SHARED_STATES = 3
+
+
+class ARIMALikelihood(LinearLikelihood):
+    def __init__(self, series: Panel, p: int, d: int, q: int, constant: bool) -> None:
+        self.p, self.d, self.q, self.constant = p, d, q, constant
+        constraints = {"const": FREE} if constant else {}
+        constraints |= lag_constraints("ar", p) | lag_constraints("ma", q) | {"sigma2": POSITIVE}
+        needed = max(p, q + 1)
+        starts = [DIFFUSE] * d + [STATIONARY] * max(needed, SHARED_STATES)
+        names = [f"difference.{j}" if j else "level" for j in range(d)] + [f"arma.{j}" for j in range(needed)]
+        super().__init__(series, constraints, starts, names)
+        self._sizes = p, d, q, len(starts)
+        self._ar, self._ma = slice(constant, constant + p), slice(constant + p, -1)
+
+    def system(self, params: Floats) -> System:
+        return _build_system(params, *self._sizes)
+
+    def chain(self, params: Floats, measurement_score: Floats, steps_score: Floats) -> Floats:
+        return _chain_score(params, self.p, self.d, self.q, measurement_score, steps_score)
+
+    def guess(self) -> Floats:
+        values = observed(self.engine.y[0], self.d + len(self.param_names) + 1)
+        changes = np.diff(values, self.d)
+        mean = changes.sum() / len(changes) if self.constant else 0.0
+        guess = _regress_on_shocks(changes - mean, self.p, self.q)
+        require_noise(guess[-1] if np.ptp(values) else 0.0, values)
+        return np.concatenate([[mean], guess]) if self.constant else guess
+
+    def rough_errors(self, params: Floats) -> Floats:
+        errors = np.full(len(params), 1 / math.sqrt(self.nobs))
+        errors[-1] *= 1.4 * params[-1]
+        if self.p:
+            errors[self._ar] *= math.sqrt(min(1.0, 2 * abs(1 - params[self._ar].sum()) + 1 / self.nobs))
+        if self.constant:
+            reversion = abs(1 - params[self._ar].sum()) + 1 / math.sqrt(self.nobs)
+            errors[0] *= math.sqrt(self.start_params[-1]) / reversion
+        return errors
+
+    def scatter(self, rng: np.random.Generator) -> Floats:
+        return self._start_from(rng.uniform(-0.9, 0.9, self.p), rng.uniform(-0.9, 0.9, self.q))
+
+    def proposals(self, leader: Callable[[], Floats], rng: np.random.Generator) -> Iterator[Floats]:
+        """Rival peaks lie where an AR root nearly cancels an MA root. A pure autoregression has one peak."""
+        if self.q:
+            for root in (0.9, -0.9):
+                yield self._start_from(root * np.eye(1, self.p)[0], root * np.eye(1, self.q)[0])
+            yield from (self.scatter(rng) for _ in range(2 * (self.p + self.q - 1)))
+
+    def why_impossible(self, params: Floats) -> str:
+        return "the autoregression is not stationary"
+
+    def invertible(self, optimum: Optimum) -> Optimum:
+        """The same peak with every MA root outside the unit circle, unless that would move a fixed value."""
+        if self.q < 2 or not optimum.estimated[self._ma.start :].all():
+            return optimum
+        params = optimum.params.copy()
+        inverse_roots = np.roots(np.append(1.0, params[self._ma]))
+        flipped = np.abs(inverse_roots) > 1
+        params[-1] *= np.prod(np.abs(inverse_roots[flipped]) ** 2)
+        inverse_roots[flipped] = 1 / inverse_roots[flipped]
+        params[self._ma] = np.poly(inverse_roots)[1:].real
+        return optimum._replace(params=params) if flipped.any() else optimum
+
+    def _start_from(self, ar_partials: Floats, ma_partials: Floats) -> Floats:
+        start = self.start_params.copy()
+        start[self._ar], start[self._ma] = from_partials(ar_partials), -from_partials(ma_partials)
+        return start
+
+
+def lag_constraints(kind: str, lags: int) -> dict[str, Constraint]:
+    """With more lags than one the stable region is no box; an explosive autoregression has no density."""
+    return {f"{kind}.L{lag}": between(-1, 1) if lags == 1 else FREE for lag in range(1, lags + 1)}
+
+
+def from_partials(partials: Floats) -> Floats:
+    """The autoregression with these partial autocorrelations, which is stationary if all lie within ±1."""
+    phi = np.empty(0)
+    for partial in partials:
+        phi = np.append(phi - partial * phi[::-1], partial)
+    return phi
+
+
+@routine
+def _shock_loading(params: Floats, d: int, q: int, state: int) -> float:
+    return 1.0 if state <= d else params[len(params) - 2 - q + state - d]
+
+
+@kernel
+def _build_system(params: Floats, p: int, d: int, q: int, m: int) -> System:
+    measurement, steps = np.zeros((1, 1, m + 2)), np.zeros((2, 3, m, m))
+    first_ar, T = len(params) - 1 - q - p, steps[1, TRANSITION]
+    measurement[0, 0, 0], measurement[0, 0, INTERCEPT] = 1.0, params[0] if first_ar else 0.0
+    for j in range(p):
+        T[d + j, d] = params[first_ar + j]
+    for j in range(d, m - 1):
+        T[j, j + 1] = 1.0
+    # A difference is its own last value plus the present value of the next one.
+    for j in range(d - 1, -1, -1):
+        for k in range(m):
+            T[j, k] = T[j + 1, k] + (j == k)
+    for j in range(d + q + 1):
+        for k in range(d + q + 1):
+            steps[1, SHOCK, j, k] = params[-1] * (
+                _shock_loading(params, d, q, j) * _shock_loading(params, d, q, k)
+            )
+    return measurement, steps
+
+
+@kernel
+def _chain_score(
+    params: Floats, p: int, d: int, q: int, measurement_score: Floats, steps_score: Floats
+) -> Floats:
+    score, first_ar = np.zeros(len(params)), len(params) - 1 - q - p
+    if first_ar:
+        score[0] = measurement_score[0, 0, INTERCEPT]
+    for j in range(d + p if p else 0):
+        score[first_ar + max(0, j - d)] += steps_score[1, TRANSITION, j, d]
+    for j in range(d + q + 1):
+        along = 0.0
+        for k in range(d + q + 1):
+            along += (steps_score[1, SHOCK, j, k] + steps_score[1, SHOCK, k, j]) * _shock_loading(
+                params, d, q, k
+            )
+        score[-1] += 0.5 * along * _shock_loading(params, d, q, j)
+        if j > d:
+            score[first_ar + p + j - d - 1] = params[-1] * along
+    return score
+
+
+@kernel
+def _regress_on_shocks(u: Floats, p: int, q: int) -> Floats:
+    """A stationary, invertible (φ, θ, σ²), after Hannan and Rissanen (1982).
+
+    A long autoregression estimates the shocks, and u is then regressed on its own lags and theirs.
+    """
+    n = len(u)
+    shocks, guess = u.copy(), np.zeros(p + q + 1)
+    if q:
+        _burg(u, min(n // 3, 8 + p + q), shocks, np.zeros(8 + p + q))
+    else:
+        _burg(u, p, shocks, guess)
+    for t in range(n):
+        guess[-1] += shocks[t] ** 2 / n
+    if q == 0 or not guess[-1] > 0.0:
+        return guess
+
+    # Coordinate descent, stopped early: where roots nearly cancel it stays near zero and does not run away.
+    moments = np.zeros((p + q, p + q + 1))
+    for j in range(p + q):
+        row, row_lag = (u, j + 1) if j < p else (shocks, j - p + 1)
+        for k in range(p + q + 1):
+            column, lag = (u, k + 1) if k < p else (shocks, k - p + 1) if k < p + q else (u, 0)
+            for t in range(max(p, q), n):
+                moments[j, k] += row[t - row_lag] * column[t - lag]
+    for _ in range(20):
+        for j in range(p + q):
+            gap = moments[j, -1]
+            for k in range(p + q):
+                gap -= moments[j, k] * guess[k]
+            guess[j] += gap / (moments[j, j] + guess[-1])
+    _shrink_roots(guess[:p], 1.0, 1.0 - 1.0 / n)
+    _shrink_roots(guess[p:-1], -1.0, 0.95)
+    return guess
+
+
+@kernel
+def _burg(u: Floats, lags: int, errors: Floats, phi: Floats) -> None:
+    """Burg's autoregression, which is always stationary. `errors` comes in as u and leaves as the residuals."""
+    backward = u.copy()
+    for lag in range(lags):
+        cross, power = 0.0, 0.0
+        for t in range(lag + 1, len(u)):
+            cross += errors[t] * backward[t - lag - 1]
+            power += errors[t] ** 2 + backward[t - lag - 1] ** 2
+        partial = (2.0 - 1.0 / len(u)) * cross / power if power > 0.0 else 0.0
+        for t in range(lag + 1, len(u)):
+            ahead, behind = errors[t], backward[t - lag - 1]
+            errors[t], backward[t - lag - 1] = ahead - partial * behind, behind - partial * ahead
+        for j in range((lag + 1) // 2):
+            phi[j], phi[lag - 1 - j] = (
+                phi[j] - partial * phi[lag - 1 - j],
+                phi[lag - 1 - j] - partial * phi[j],
+            )
+        phi[lag] = partial
+    # The first values have too few lags for a residual.
+    for t in range(min(lags, len(u))):
+        errors[t] = 0.0
+
+
+@kernel
+def _shrink_roots(coefficients: Floats, sign: float, limit: float) -> None:
+    """Damp a lag polynomial until each of its partial autocorrelations is within `limit`."""
+    phi, lag = np.zeros(len(coefficients)), 0
+    while lag >= 0 and len(phi):
+        for j in range(len(phi)):
+            phi[j] = sign * coefficients[j]
+        lag = len(phi) - 1
+        while lag >= 0 and not abs(phi[lag]) > limit:
+            partial, scale = phi[lag], 1.0 / (1.0 - phi[lag] ** 2)
+            for j in range((lag + 1) // 2):
+                near, far = phi[j], phi[lag - 1 - j]
+                phi[j], phi[lag - 1 - j] = scale * (near + partial * far), scale * (far + partial * near)
+            lag -= 1
+        for j in range(len(phi) if lag >= 0 else 0):
+            coefficients[j] *= 0.98 ** (j + 1)

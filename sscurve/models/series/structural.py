@@ -1,0 +1,121 @@
+"""The likelihood of a random-walk level seen through noise, with or without a random-walk trend."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from sscurve.core.arrays import Floats
+from sscurve.core.jit import kernel
+from sscurve.core.panel import Panel
+from sscurve.kalman import constraints
+from sscurve.kalman.linear import LinearLikelihood
+from sscurve.kalman.system import DIFFUSE, SHOCK, TRANSITION, VARIANCE, System
+from sscurve.models.series.variation import observed, require_noise
+
+_STATES = ("level", "trend")
+_PARAMS = ("sigma2.irregular", "sigma2.level", "sigma2.trend")
+
+
+class StructuralLikelihood(LinearLikelihood):
+    def __init__(self, series: Panel, states: int) -> None:
+        variances = dict.fromkeys(_PARAMS[: states + 1], constraints.VARIANCE)
+        super().__init__(series, variances, [DIFFUSE] * states, _STATES[:states])
+
+    def system(self, params: Floats) -> System:
+        return _build_system(params)
+
+    def chain(self, params: Floats, measurement_score: Floats, steps_score: Floats) -> Floats:
+        return _chain_score(measurement_score, steps_score)
+
+    def guess(self) -> Floats:
+        states = len(self.state_names)
+        values = observed(self.engine.y[0], 2 * states + 2)
+        variances, self._information, roughness = _match_differences(values, states)
+        require_noise(roughness, values)
+        return variances
+
+    def rough_errors(self, params: Floats) -> Floats:
+        return _rough_errors(params, self.start_params, self._information)
+
+    def proposals(self, leader: Callable[[], Floats], rng: np.random.Generator) -> Iterator[Floats]:
+        """Rival peaks put the movement down to different shocks, so each variance in turn takes the lead."""
+        guess = self.start_params
+        for lead in np.eye(len(guess), dtype=bool):
+            yield np.where(lead, 0.3 * guess.sum(), 1e-3 * guess)
+        yield guess * np.array([3.0, 1e-3, 1e-3])[: len(guess)] + guess.sum() * (np.arange(len(guess)) == 0)
+
+
+@kernel
+def _build_system(params: Floats) -> System:
+    m = len(params) - 1
+    measurement, steps = np.zeros((1, 1, m + 2)), np.zeros((2, 3, m, m))
+    measurement[0, 0, 0], measurement[0, 0, VARIANCE] = 1.0, params[0]
+    for j in range(m):
+        steps[1, TRANSITION, 0, j] = steps[1, TRANSITION, j, j] = 1.0
+        steps[1, SHOCK, j, j] = params[1 + j]
+    return measurement, steps
+
+
+@kernel
+def _chain_score(measurement_score: Floats, steps_score: Floats) -> Floats:
+    score = np.empty(steps_score.shape[-1] + 1)
+    score[0] = measurement_score[0, 0, VARIANCE]
+    for j in range(len(score) - 1):
+        score[1 + j] = steps_score[1, SHOCK, j, j]
+    return score
+
+
+@kernel
+def _match_differences(y: Floats, states: int) -> tuple[Floats, Floats, float]:
+    """Variances that match the mean squares of the differences over 1, 2, 4, … steps.
+
+    Over k steps a first difference has variance 2 σ²ε + k σ²η, and a second 6 σ²ε + 2k σ²η + k(2k² + 1)/3 σ²ζ.
+    Also returns, for each k, those coefficients and half the number of differences; and the first mean square.
+    """
+    size, spans = states + 1, max(1, int(math.log2(len(y) / (2 * states))) + 1)
+    table, squares = np.zeros((spans, size + 1)), np.zeros(spans)
+    for i in range(spans):
+        k = 1 << i
+        total, count = 0.0, 0
+        for t in range(states * k, len(y), max(1, k // 2)):
+            change = y[t] - y[t - k] - (states - 1) * (y[t - k] - y[t - states * k])
+            total, count = total + change * change, count + 1
+        squares[i], table[i, size] = total / count, 0.5 * (len(y) - states * k) / k
+        table[i, 0], table[i, 1] = 4 * states - 2, states * k
+        if states == 2:
+            table[i, 2] = k * (2.0 * k * k + 1) / 3
+
+    # Multiplicative updates fit the mean squares as gamma variables, and keep every variance positive.
+    variances, expected = np.full(size, np.inf), np.zeros(spans)
+    for j in range(size):
+        for i in range(spans):
+            variances[j] = min(variances[j], (squares[i] + 1e-3 * squares[0]) / (size * table[i, j]))
+        for i in range(spans):
+            expected[i] += table[i, j] * variances[j]
+    for _ in range(12):
+        for j in range(size):
+            seen, implied = 0.0, 0.0
+            for i in range(spans):
+                weight = table[i, size] * table[i, j] / expected[i]
+                seen, implied = seen + weight * squares[i] / expected[i], implied + weight
+            move = variances[j] * (seen / implied - 1.0)
+            variances[j] += move
+            for i in range(spans):
+                expected[i] += table[i, j] * move
+    return variances, table, squares[0]
+
+
+@kernel
+def _rough_errors(params: Floats, guess: Floats, table: Floats) -> Floats:
+    size = len(params)
+    errors = np.zeros(size)
+    for row in table:
+        expected = 0.0
+        for j in range(size):
+            expected += row[j] * (params[j] + 0.01 * guess[j])
+        for j in range(size):
+            errors[j] += row[size] * (row[j] / expected) ** 2
+    for j in range(size):
+        errors[j] = 1.4 / math.sqrt(errors[j])
+    return errors
