@@ -45,3 +45,4 @@ from .models.gph import gph as gph
 from .models.local_level import LocalLevel as LocalLevel
 from .models.local_linear_trend import LocalLinearTrend as LocalLinearTrend
 from .models.markov_switching import MarkovSwitching as MarkovSwitching
+from . import report as report

@@ -128,9 +128,9 @@ class TournamentResults:
         table.loc[made == 0, "charged_rmse"] = np.nan
         return table.sort_values(["charged_rmse", "failed", "rmse"], kind="stable")
 
-    def winners(self) -> pd.DataFrame:
-        """Each cell's best model by `charged_rmse`. Above 1, the random walk did better still."""
-        model, score = self._best(self.names)
+    def winners(self, models: Sequence[str] | None = None) -> pd.DataFrame:
+        """Each cell's best model, or best of `models`, by `charged_rmse`. Above 1, the random walk did better."""
+        model, score = self._best(self._chosen(models))
         own = self._field.scores["relative_rmse"]
         relative = np.select([model == name for name in self.names], list(own), np.nan)
         return self._by_cell({"model": model, "relative_rmse": relative, "charged_rmse": score})
@@ -157,20 +157,21 @@ class TournamentResults:
             {"phi": np.broadcast_to(phi, floor.shape), "floor": floor, "best": score, "model": model}
         )
 
-    def significance(self) -> pd.DataFrame:
+    def significance(self, models: Sequence[str] | None = None) -> pd.DataFrame:
         """For each model and cell: Diebold-Mariano against the random walk, and Pesaran-Timmermann."""
-        field = self._field
-        tests = np.full((3, *field.scores["n"].shape), np.nan)
-        losses, change = field.errors**2, field.actual - field.benchmark
+        field, names = self._field, self._chosen(models)
+        rows = [self.names.index(name) for name in names]
+        scores = {name: field.scores[name][rows] for name in ("n", "relative_rmse")}
+        tests = np.full((3, *scores["n"].shape), np.nan)
+        losses, predicted = field.errors[rows] ** 2, field.predicted_change[rows]
+        change = field.actual - field.benchmark
         for m, h, c in [] if self._pooled else np.ndindex(tests.shape[1:]):
             overlap = self._overlap(self._cell_horizons[h])
             dm = significance.diebold_mariano(losses[m, :, h, c], field.benchmark_losses[:, h, c], overlap)
-            pt = significance.pesaran_timmermann(change[:, h, c], field.predicted_change[m, :, h, c], overlap)
+            pt = significance.pesaran_timmermann(change[:, h, c], predicted[m, :, h, c], overlap)
             tests[:, m, h, c] = *dm, pt
         found = dict(zip(("dm_statistic", "dm_pvalue", "pt_pvalue"), tests, strict=True))
-        return self._by_cell(
-            {name: field.scores[name] for name in ("n", "relative_rmse")} | found, self.names
-        )
+        return self._by_cell(scores | found, names)
 
     def confidence_set(
         self, size: float = 0.1, horizon: int | None = None, maturity: Hashable | None = None
@@ -221,6 +222,12 @@ class TournamentResults:
             absolute=table["weight"].abs(), selected=table["selected"] & (table["weight"] != 0)
         )
         return table.groupby(keys, sort=False)[["weight", "absolute", "selected"]].mean().reset_index()
+
+    def _chosen(self, models: Sequence[str] | None) -> list[str]:
+        names = self.names if models is None else [models] if isinstance(models, str) else list(models)
+        for name in names:
+            _positions("a model", self.names, name)
+        return names
 
     def _overlap(self, horizon: int) -> int:
         return int(-(-horizon // (self._rows[1] - self._rows[0]))) if len(self._rows) > 1 else 1

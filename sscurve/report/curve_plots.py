@@ -1,0 +1,189 @@
+"""Pictures of a fit: its factors, its curves, its errors, and what no-arbitrage adds."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sscurve.core.forecast import critical_value
+from sscurve.core.maturity import as_maturities
+from sscurve.core.panel import Data, as_panel
+from sscurve.report import canvas as c
+from sscurve.report.canvas import Target, canvas, styled
+from sscurve.report.fits import curve_on, fit_errors, is_curve, observed_and_fitted, require, rms
+from sscurve.report.wording import Columns, date_name, maturity_name, units_of
+
+_MOST_STRIPS = 400  # of dates, in a heat map
+
+
+@styled
+def plot_yields(y: Data, maturities: Any = None, *, ax: Target = None) -> Figure:
+    """The data by date, at a few maturities."""
+    panel = as_panel(y)
+    columns = Columns(panel.columns)
+    chosen = columns.choose(maturities, 4)
+    figure, (ax,) = canvas(ax)
+    _lines(ax, panel.to_frame().iloc[:, chosen].dropna(how="all"), [columns.names[i] for i in chosen])
+    ax.set_ylabel(units_of(panel).level)
+    return figure
+
+
+@styled
+def plot_factors(results: Any, alpha: float = 0.05, *, ax: Target = None) -> Figure:
+    """Smoothed states with their 1 − alpha bands; or two-step factors, which have none."""
+    if hasattr(results, "states"):
+        means, margins = results.states.smoothed, critical_value(alpha) * results.states.smoothed_se
+    else:
+        require(results, "factors", "a fit with states or factors")
+        means, margins = results.factors.dropna(how="all"), None
+    figure, axes = canvas(
+        ax, means.shape[1], height=max(1.35, 2.8 / means.shape[1]), overlay=True, sharex=True
+    )
+    dates, lines = c.times(means.index), []
+    for ax, shade, (name, mean) in zip(axes, c.colours(axes), means.items(), strict=True):
+        if margins is not None:
+            c.band(ax, dates, mean - margins[name], mean + margins[name], shade)
+        lines += ax.plot(dates, mean.to_numpy(), color=shade, linewidth=1.0)
+        ax.set_ylabel(units_of(results.panel).level)
+    c.name_panels(axes, lines, means.columns)
+    return figure
+
+
+@styled
+def plot_curves(results: Any, dates: Any = None, *, ax: Target = None) -> Figure:
+    """Fitted curves through observed yields: by default the steepest, flattest, worst-fitted and latest."""
+    if not is_curve(results):
+        raise TypeError(f"expected the fit of a curve model such as AFNS, but got {type(results).__name__}")
+    panel, (observed, fitted) = results.panel, observed_and_fitted(results)
+    years, unit = as_maturities(observed.columns), units_of(panel).level
+    if dates is None:
+        rows = _telling_dates(observed, fitted)
+    else:
+        usable = (observed - fitted).notna().any(axis=1)
+        rows = {
+            _row_of(usable, date): "" for date in (dates if pd.api.types.is_list_like(dates) else [dates])
+        }
+    figure, axes = canvas(ax, len(rows), 2, 2.2, overlay=True)
+    lines = []
+    for ax, shade, row in zip(axes, c.colours(axes), rows, strict=True):
+        yields = observed.iloc[row].to_numpy()
+        seen = years[~np.isnan(yields)]
+        grid = seen[0] + np.ptp(seen) * np.linspace(0, 1, 60) ** 2
+        lines += ax.plot(grid, curve_on(results, row, grid), color=shade)
+        ax.plot(years, yields, "o", color=c.INK, markersize=4 if len(years) < 40 else 1.5)
+        ax.set(xlabel="maturity, years", ylabel=unit)
+    c.name_panels(axes, lines, [date_name(panel, panel.index[row]) + why for row, why in rows.items()])
+    return figure
+
+
+def _telling_dates(observed: pd.DataFrame, fitted: pd.DataFrame) -> dict[int, str]:
+    errors = (observed - fitted).reset_index(drop=True).dropna(how="all")
+    seen = observed.reset_index(drop=True).loc[errors.index]
+    slope = seen.ffill(axis=1).iloc[:, -1] - seen.bfill(axis=1).iloc[:, 0]
+    return {
+        slope.idxmax(): ", the steepest",
+        slope.idxmin(): ", the most inverted" if slope.min() < 0 else ", the flattest",
+        errors.index[-1]: ", the latest",
+        rms(errors, 1).idxmax(): ", the worst fit",
+    }
+
+
+def _row_of(usable: pd.Series, date: Any) -> int:
+    """The last fitted row on a date, or within a month or year written as text."""
+    rows = pd.Series(np.arange(len(usable)), usable.index)[usable].loc[date:date]
+    if rows.empty:
+        raise ValueError(f"there is no fitted curve on {date}")
+    return int(rows.iloc[-1])
+
+
+@styled
+def plot_residuals(results: Any, *, ax: Target = None) -> Figure:
+    """Observed less fitted, by maturity: the mean, the middle 90% and the RMSE."""
+    errors, units = fit_errors(results), units_of(results.panel)
+    errors *= units.scale
+    figure, (ax,) = canvas(ax, height=2.6)
+    places, size = np.arange(errors.shape[1]), 5 if errors.shape[1] < 40 else 2.5
+    low, high = errors.quantile([0.05, 0.95]).to_numpy()
+    c.zero_line(ax)
+    artists = [
+        ax.bar(places, high - low, 0.6, low, color=c.BLUE, alpha=0.25),
+        *ax.plot(places, errors.mean().to_numpy(), "o", color=c.BLUE, markersize=size),
+        *ax.plot(places, rms(errors).to_numpy(), "D", color=c.ORANGE, markersize=size),
+    ]
+    c.legend(ax, artists, ["middle 90% of errors", "mean", "RMSE"])
+    c.label_places(ax.xaxis, Columns(errors.columns).names, 16)
+    ax.use_sticky_edges = False
+    ax.grid(False, axis="x")
+    ax.set_ylabel(units.error)
+    return figure
+
+
+@styled
+def plot_residual_history(results: Any, *, ax: Target = None) -> Figure:
+    """Observed less fitted, by date and maturity. A long sample is averaged over runs of dates."""
+    errors = fit_errors(results)
+    units, dates = units_of(results.panel), c.times(errors.index)
+    run = -(-len(errors) // _MOST_STRIPS)
+    strips = units.scale * errors.groupby(np.arange(len(errors)) // run).mean().to_numpy().T
+    limit = np.nanquantile(np.abs(strips), 0.99) or 1.0
+    figure, (ax,) = canvas(ax, height=2.6)
+    mesh = ax.pcolormesh(
+        np.append(dates[::run], dates[-1]),
+        np.arange(len(strips) + 1) - 0.5,
+        strips,
+        cmap=colormaps["RdBu_r"].resampled(11).with_extremes(bad="#d5d9dd"),
+        vmin=-limit,
+        vmax=limit,
+        rasterized=True,
+    )
+    figure.colorbar(mesh, ax=ax, label=units.error, extend="both", pad=0.015).outline.set_visible(False)
+    c.label_places(ax.yaxis, Columns(errors.columns).names, 12)
+    ax.grid(False)
+    return figure
+
+
+@styled
+def plot_convexity(result: Any, *, ax: Target = None) -> Figure:
+    """−A(τ)/τ by maturity, from an arbitrage-free fit; from `convexity_check`, with what survives of it."""
+    if isinstance(result, pd.DataFrame) and "remainder" in result:
+        table, marker = 100 * result.sort_index(), "o" if len(result) < 40 else ""
+        figure, (ax,) = canvas(ax)
+        lines = [
+            *ax.plot(table["term"], marker=marker, color=c.BLUE),
+            *ax.plot(table["remainder"], color=c.GREY, linewidth=3, alpha=0.5),
+            *ax.plot(table["largest_change"], marker=marker, color=c.ORANGE),
+        ]
+        c.legend(ax, lines, ["convexity term", "outside the span", "largest change in a forecast"])
+    else:
+        require(result, "yield_adjustment", "an arbitrage-free fit or the table of convexity_check")
+        figure, (ax,) = canvas(ax, height=2.4)
+        observed = 100 * result.yield_adjustment()
+        years = as_maturities(observed.index)
+        ax.plot(100 * result.yield_adjustment(np.linspace(0, years.max(), 61)), color=c.BLUE)
+        ax.plot(years, observed.to_numpy(), "o", color=c.BLUE, markersize=4 if len(years) < 40 else 0)
+    c.zero_line(ax)
+    ax.set(xlabel="maturity, years", ylabel="basis points")
+    return figure
+
+
+@styled
+def plot_term_premium(results: Any, maturities: Any = None, *, ax: Target = None) -> Figure:
+    """The fitted yield less the expected average short rate, by date."""
+    require(results, "term_premium", "an arbitrage-free fit")
+    years = results.panel.maturities
+    wanted = years[Columns(pd.Index(years)).choose(None, 3)] if maturities is None else maturities
+    premium = results.term_premium(wanted)
+    figure, (ax,) = canvas(ax, height=2.6)
+    c.zero_line(ax)
+    _lines(ax, premium, list(map(maturity_name, premium.columns)))
+    ax.set_ylabel("percent")
+    return figure
+
+
+def _lines(ax: Axes, table: pd.DataFrame, names: list[str]) -> None:
+    dates, columns = c.times(table.index), table.to_numpy().T
+    lines = [ax.plot(dates, values, color=c.colour(i), linewidth=1.0)[0] for i, values in enumerate(columns)]
+    c.legend(ax, lines, names)

@@ -1,0 +1,77 @@
+"""What the pictures and the report need from a fit, whichever model made it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats
+from sscurve.core.forecast import Forecast, Steps, as_horizons
+from sscurve.core.model import ColumnResults, FitError
+from sscurve.curve.factors import factor_loadings
+from sscurve.models.dns import DNSResults
+from sscurve.models.factor_curve.results import CurveResults
+from sscurve.report.wording import Columns
+
+
+def require(result: Any, attribute: str, wanted: str) -> None:
+    if not hasattr(result, attribute):
+        hint = "; call its fit method first" if hasattr(result, "fit") else ""
+        raise TypeError(f"expected {wanted}, but got {type(result).__name__}{hint}")
+
+
+def model_name(results: Any) -> str:
+    if isinstance(results, ColumnResults):
+        return model_name(results.fits[0])
+    if hasattr(results, "model"):
+        return type(results.model).__name__
+    return type(results).__name__.removesuffix("Results") or "The model"
+
+
+def is_curve(results: Any) -> bool:
+    return isinstance(results, CurveResults | DNSResults)
+
+
+def observed_and_fitted(results: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Shortest maturity first. A curve model's fit is its curve on that date; any other's, its prediction."""
+    require(results, "fittedvalues", "a fit with fitted values")
+    fitted = results.yields() if isinstance(results, CurveResults) else pd.DataFrame(results.fittedvalues)
+    observed = results.panel.to_frame()
+    if results.panel.is_series:
+        fitted = fitted.set_axis(observed.columns, axis=1)
+    labels = fitted.columns[Columns(fitted.columns).order]
+    return observed[labels], fitted[labels].reindex(observed.index)
+
+
+def fit_errors(results: Any) -> pd.DataFrame:
+    observed, fitted = observed_and_fitted(results)
+    return observed - fitted
+
+
+def rms(errors: pd.DataFrame, axis: int | None = 0) -> Any:
+    return (errors**2).mean(axis=axis) ** 0.5
+
+
+def curve_on(results: Any, row: int, years: Floats) -> Floats:
+    """One date's fitted curve at any maturities."""
+    if isinstance(results, CurveResults):
+        return results.yields_at(results.states.filtered.to_numpy()[[row]], years)[0]
+    curve, order = results.curve, np.argsort(results.panel.maturities)
+    offset = np.interp(years, results.panel.maturities[order], curve.offset[order])
+    return factor_loadings(years, curve.decay) @ curve.factors.values[row] + offset
+
+
+def forecast_of(result: Any, steps: Steps, alpha: float) -> tuple[Forecast, str]:
+    """The forecast; and if it has no intervals, the reason."""
+    if not isinstance(result, Forecast):
+        require(result, "forecast_mean", "a fit or a forecast")
+    horizons = result.horizons if isinstance(result, Forecast) else np.unique(as_horizons(steps))
+    try:
+        forecast = result if isinstance(result, Forecast) else result.get_forecast(horizons)
+        if not np.isnan(forecast.bounds(alpha)).all():
+            return forecast, ""
+        reason = "this model has no intervals of its own"
+    except (TypeError, FitError) as error:
+        reason = str(error)
+    mean = result.mean if isinstance(result, Forecast) else result.forecast_mean(horizons)
+    return Forecast(result.panel, horizons, mean, np.full(mean.shape, np.nan)), reason

@@ -1,0 +1,92 @@
+"""The report of a forecast, and the same matter as a section of a fit's."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.forecast import Forecast
+from sscurve.report.forecast_plots import INNER_ALPHA, plot_forecast, plot_forecast_curve
+from sscurve.report.page import Page, Plot, Table
+from sscurve.report.wording import (
+    PERCENT,
+    Columns,
+    count,
+    date_name,
+    fixed,
+    level,
+    number,
+    sample,
+    step_name,
+    units_of,
+)
+
+_MOST_HORIZONS = 6
+_USUAL_HORIZONS = (1, 3, 6, 12, 24, 60)
+
+
+def forecast_page(forecast: Forecast, without_intervals: str, alpha: float, name: str | None) -> Page:
+    headline, detail = outlook(forecast, alpha)
+    page = Page(f"Forecast by {name}" if name else "Forecast", headline, f"{sample(forecast.panel)}.")
+    page.findings = [
+        *filter(None, [detail]),
+        "This report does not test the forecast. A tournament shows whether the model has beaten the random "
+        "walk on this data, and whether its intervals have held.",
+    ]
+    page.add("Forecast", *forecast_blocks(forecast, without_intervals, alpha))
+    return page
+
+
+def outlook(forecast: Forecast, alpha: float) -> tuple[str, str]:
+    """Where the benchmark maturity is headed by the furthest horizon, and how sure that is."""
+    panel, columns, row = forecast.panel, Columns(forecast.panel.columns), forecast.horizons.argmax()
+    known = np.flatnonzero(~np.isnan(forecast.mean[row]) & ~np.isnan(panel.values).all(axis=0))
+    if not len(known):
+        return "The model gave no forecast", ""
+    column = known[0] if columns.years is None else known[np.abs(columns.years[known] - 10).argmin()]
+    write = (lambda value: f"{fixed(value, 2)}%") if units_of(panel) is PERCENT else partial(number, digits=4)
+    seen = panel.to_frame().iloc[:, column].dropna()
+    name, mean, last = columns.names[column], forecast.mean[row, column], seen.iloc[-1]
+    subject = f"The {name} yield" if columns.years is not None else "The series" if panel.is_series else name
+    move = "stay at" if write(mean) == write(last) else "rise to" if mean > last else "fall to"
+    ahead = count(int(forecast.horizons[row]), step_name(panel))
+    detail = f"It was {write(last)} at the last observation, {date_name(panel, seen.index[-1])}."
+    lower, upper = (end[row, column] for end in forecast.bounds(alpha))
+    if not np.isnan(lower):
+        detail += f" The {level(alpha)} interval runs from {write(lower)} to {write(upper)}"
+        detail += ", so it could well move either way." if lower < last < upper else "."
+    return f"{subject} is forecast to {move} {write(mean)} in {ahead}", detail
+
+
+def forecast_blocks(forecast: Forecast, without_intervals: str, alpha: float) -> list[Plot | Table | str]:
+    columns, shading = Columns(forecast.panel.columns), f"the {level(alpha)} interval"
+    fans = f"The shading is {shading}{', darker for the 50% one' if alpha < INNER_ALPHA else ''}."
+    if without_intervals:
+        fans = f"There are no intervals: {without_intervals}."
+    blocks: list[Plot | Table | str] = [
+        Plot(partial(plot_forecast, forecast, alpha=alpha), "Recent data, then the forecast.", fans)
+    ]
+    if columns.years is not None and len(columns.years) > 2:
+        caption = "" if without_intervals else f"With {shading} at each maturity."
+        blocks.append(Plot(partial(plot_forecast_curve, forecast, alpha=alpha), "The whole curve.", caption))
+    return [*blocks, _table(forecast, alpha)]
+
+
+def _table(forecast: Forecast, alpha: float) -> Table:
+    panel, columns = forecast.panel, Columns(forecast.panel.columns)
+    horizons, rows = np.unique(forecast.horizons, return_index=True)
+    if len(rows) > _MOST_HORIZONS:
+        usual = np.flatnonzero(np.isin(horizons[:-1], _USUAL_HORIZONS))[: _MOST_HORIZONS - 1]
+        rows = rows[[*usual, -1]]
+    in_percent = units_of(panel) is PERCENT
+    write = partial(fixed, places=2) if in_percent else partial(number, digits=4)
+    table = {"last seen": list(map(write, panel.to_frame().ffill().iloc[-1]))}
+    lower, upper = forecast.bounds(alpha)
+    for row, date in zip(rows, panel.calendar.future(forecast.horizons[rows]), strict=True):
+        table[date_name(panel, date)] = [
+            write(mean) if np.isnan(low) else f"{write(mean)} ({write(low)}\xa0to\xa0{write(high)})"
+            for mean, low, high in zip(forecast.mean[row], lower[row], upper[row], strict=True)
+        ]
+    frame = pd.DataFrame(table, pd.Index(columns.names, name=columns.kind)).iloc[columns.order]
+    caption = "" if np.isnan(lower).all() else f"The {level(alpha)} interval is in brackets."
+    return Table(frame, "Forecasts, in percent." if in_percent else "Forecasts.", caption)

@@ -1,0 +1,72 @@
+"""From any result to its report."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sscurve.core.forecast import Forecast, Steps, as_horizons, check_alpha
+from sscurve.core.model import Results
+from sscurve.core.panel import Data
+from sscurve.evaluate.results import TournamentResults
+from sscurve.report.fit_page import fit_page
+from sscurve.report.fits import forecast_of
+from sscurve.report.forecast_page import forecast_page
+from sscurve.report.table_pages import convexity_page, facts_page
+from sscurve.report.tournament_page import tournament_page
+
+
+def render_report(
+    result: Any,
+    *,
+    source: str | None = None,
+    name: str | None = None,
+    steps: Steps = 12,
+    alpha: float = 0.05,
+    y: Data = None,
+) -> str:
+    """One self-contained HTML page on a fit, a forecast, a tournament, `describe` or `convexity_check`.
+
+    source: what to call the data. name: what to call the model.
+    steps, alpha: a fit's forecast, and its intervals and bands.
+    y: the data behind a table, which does not hold it.
+    """
+    check_alpha(alpha)
+    columns = result.columns if isinstance(result, pd.DataFrame) else ()
+    if isinstance(result, TournamentResults):
+        page = tournament_page(result)
+    elif isinstance(result, Results):
+        page = fit_page(result, as_horizons(steps), alpha, name)
+    elif isinstance(result, Forecast):
+        page = forecast_page(*forecast_of(result, steps, alpha), alpha, name)
+    elif "adf_level" in columns:
+        page = facts_page(result, y)
+    elif "in_span" in columns:
+        page = convexity_page(result, y)
+    else:
+        raise TypeError(
+            "a report needs a fit, a forecast, a tournament's results, or the table of describe or "
+            f"convexity_check, but got {type(result).__name__}"
+        )
+    return page.html(source)
+
+
+def save_report(result: Any, path: str | os.PathLike[str], **options: Any) -> Path:
+    """Write `render_report(result, **options)` to an .html file. An earlier one stays whole until replaced."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise ValueError(f"a report is saved as a file whose name ends in .html, but got {str(path)!r}")
+    content, target = render_report(result, **options).encode(errors="replace"), path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".sscurve-", dir=target.parent) as aside:
+        with (draft := Path(aside, target.name)).open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    return path

@@ -1,0 +1,121 @@
+"""Whether a tournament shows that any model beats the random walk."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from sscurve.evaluate.results import BENCHMARK, TournamentResults
+from sscurve.evaluate.tournament import FORESIGHT
+from sscurve.report.wording import count, listing, p_equals
+
+SIGNIFICANT = 0.05
+TIE = 1e-9  # a score this close to 1 is the random walk's own
+
+
+def contenders(race: TournamentResults) -> list[str]:
+    """The models that made forecasts without seeing the future, best first."""
+    board = race.leaderboard()
+    return [name for name in board.index[board["charged_rmse"].notna()] if not name.endswith(FORESIGHT)]
+
+
+def best_by_cell(race: TournamentResults) -> pd.DataFrame:
+    return race.winners(contenders(race)).rename(columns={"charged_rmse": "score"})
+
+
+def holm(pvalues: pd.Series) -> pd.Series:
+    """P-values that allow for having looked at all of them. A blank one is no test."""
+    ordered = pvalues.dropna().sort_values()
+    return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1).reindex(pvalues.index)
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """`table` is the leaderboard with its tests; `rivals` is its rows that could fairly beat the benchmark."""
+
+    table: pd.DataFrame
+    rivals: pd.DataFrame
+    benchmark_pvalue: float  # in the model confidence set
+    benchmark_included: bool
+
+    @classmethod
+    def of(cls, race: TournamentResults) -> "Verdict":
+        tests = race.confidence_set()
+        table = race.leaderboard().join(tests)
+        fair = table.loc[contenders(race)]
+        names = fair.index[(fair["charged_rmse"] - 1).abs() > TIE]
+        table["holm_pvalue"] = holm(table.loc[names, "dm_pvalue"])
+        return cls(table, table.loc[names], *tests.loc[BENCHMARK, ["pvalue", "included"]])
+
+    @property
+    def ahead(self) -> pd.DataFrame:
+        return self.rivals[self.rivals["charged_rmse"] < 1]
+
+    @property
+    def confirmed(self) -> list[str]:
+        """A win must survive Holm's correction, and the confidence set must reject the random walk."""
+        return [] if self.benchmark_included else self._passing("holm_pvalue")
+
+    @property
+    def headline(self) -> str:
+        if not self.table["forecasts"].any():
+            return "No model made a forecast"
+        if self.ahead.empty:
+            fair = " without seeing the future" if self.table.index.str.endswith(FORESIGHT).any() else ""
+            return f"No model beats the random walk{fair}"
+        if winners := self.confirmed:
+            verb = "beats" if len(winners) == 1 else "beat"
+            return f"{listing(winners, 2)} {verb} the random walk, and the gain is significant"
+        best = self.ahead.index[0]
+        if self.ahead["dm_pvalue"].isna().all():
+            return f"{best} is ahead of the random walk, but the gain cannot be tested"
+        if best in self._passing("dm_pvalue"):
+            return f"{best} is ahead of the random walk, but the gain could be luck"
+        return f"{best} is ahead of the random walk, but the gain is not significant"
+
+    @property
+    def findings(self) -> list[str]:
+        if self.rivals.empty:
+            return []
+        name, best = self.rivals.index[0], self.rivals.iloc[0]
+        score = best["charged_rmse"]
+        found = [
+            f"{name} {'is best' if score < 1 else 'comes closest'}: averaged over maturities and horizons, its "
+            f"RMSE is {score:.3f} of the random walk's, or {abs(1 - score):.1%} {'lower' if score < 1 else 'higher'}."
+        ]
+        if len(self.rivals) > 1 and score < 1:
+            found[0] += f" {len(self.ahead)} of {len(self.rivals)} models scored below 1."
+        if score < 1 and not np.isnan(best["dm_pvalue"]):
+            found.append(self._evidence(best))
+        if not np.isnan(self.benchmark_pvalue):
+            found.append(self._confidence_set())
+        return found
+
+    def _passing(self, column: str) -> list[str]:
+        ahead = self.ahead
+        return ahead.index[(ahead[column] < SIGNIFICANT) & (ahead["dm_statistic"] < 0)].tolist()
+
+    def _evidence(self, best: pd.Series) -> str:
+        tested, alone = self.rivals["dm_pvalue"].count(), p_equals(best["dm_pvalue"])
+        if best["dm_statistic"] >= 0:
+            return "In squared errors, which the Diebold-Mariano test compares, it is no better than the random walk."
+        if best["dm_pvalue"] >= SIGNIFICANT:
+            return f"A gain of that size arises easily by chance: the Diebold-Mariano test gives {alone}."
+        if tested == 1:
+            return f"The Diebold-Mariano test gives {alone}."
+        holds = "which is still" if best["holm_pvalue"] < SIGNIFICANT else "which is not"
+        return (
+            f"Taken alone, that gain is significant (Diebold-Mariano {alone}). As one of {tested} comparisons "
+            f"it has {p_equals(best['holm_pvalue'])} by Holm's correction, {holds} significant at 5%."
+        )
+
+    def _confidence_set(self) -> str:
+        p, members = p_equals(self.benchmark_pvalue), self.rivals["included"].sum()
+        if self.benchmark_included:
+            return (
+                f"The random walk stays in the 90% model confidence set ({p}), with {count(members, 'other model')}: "
+                "this sample does not show that anything beats it."
+            )
+        inside = self.table.index[self.table["included"]].tolist()
+        doubt = "" if self.confirmed else " That alone confirms no model's win."
+        return f"The random walk falls out of the 90% model confidence set ({p}), which holds {listing(inside)}.{doubt}"
