@@ -25,6 +25,8 @@ class Likelihood(ABC):
     # Parameters that this panel says nothing about. They stay at their starting values.
     unidentified: tuple[str, ...] = ()
     scattered_starts = 3
+    # Climbs are compared once they expect to gain less than this. Plateaus call for a smaller value.
+    ranking_tolerance = 1e-3
 
     def __init__(self, panel: Panel, constraints: dict[str, Constraint]) -> None:
         self.panel = panel

@@ -14,8 +14,8 @@ from sscurve.kalman.climb import IMPOSSIBLE, PEAKED, Climb
 from sscurve.kalman.constraints import HIGH, IS_FIXED, IS_VARIANCE, KIND, LOW, SCALE
 from sscurve.kalman.likelihood import Likelihood, Params
 
-# Gains in log-likelihood: enough to rank climbs, enough to stop the last one, and too small to matter.
-_ROUGH, _FINE, _NEGLIGIBLE = 1e-3, 1e-8, 1e-6
+# Gains in log-likelihood: enough to stop the last climb, and too small to matter.
+_FINE, _NEGLIGIBLE = 1e-8, 1e-6
 _FLAT = 1e-4  # a steepness that confirms a peak
 # Distances in x from a bound: where a climb may start, where it is tried on the bound, and a push off it.
 _MARGIN, _NEAR, _PUSH = 1e-3, 0.03, 0.3
@@ -53,7 +53,7 @@ def maximise(
         raise FitError(f"too few observations to estimate {estimated.sum()} parameters")
 
     search = _Search(likelihood, start, estimated, int(maxiter))
-    best = search.climb(start, _FINE if starts == 1 else _ROUGH)
+    best = search.climb(start, _FINE if starts == 1 else likelihood.ranking_tolerance)
     if best.status == IMPOSSIBLE:
         raise FitError(f"at the starting values, {likelihood.why_impossible(start)}")
     if starts != 1:
@@ -66,7 +66,9 @@ def maximise(
             )
         for proposal in proposals:
             spurious = likelihood.is_spurious(best.params)
-            rival = search.climb(proposal, _ROUGH, to_beat=-math.inf if spurious else best.llf)
+            rival = search.climb(
+                proposal, likelihood.ranking_tolerance, to_beat=-math.inf if spurious else best.llf
+            )
             if rival.llf > (-math.inf if spurious else best.llf) and not likelihood.is_spurious(rival.params):
                 best = rival
         if best.status == PEAKED:

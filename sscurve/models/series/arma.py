@@ -25,6 +25,8 @@ SHARED_STATES = 3
 
 
 class ARIMALikelihood(LinearLikelihood):
+    ranking_tolerance = 1e-8
+
     def __init__(self, series: Panel, p: int, d: int, q: int, constant: bool) -> None:
         self.p, self.d, self.q, self.constant = p, d, q, constant
         constraints = {"const": FREE} if constant else {}

@@ -18,6 +18,8 @@ _PARAMS = ("sigma2.irregular", "sigma2.level", "sigma2.trend")
 
 
 class StructuralLikelihood(LinearLikelihood):
+    ranking_tolerance = 1e-8
+
     def __init__(self, series: Panel, states: int) -> None:
         variances = dict.fromkeys(_PARAMS[: states + 1], constraints.VARIANCE)
         super().__init__(series, variances, [DIFFUSE] * states, _STATES[:states])

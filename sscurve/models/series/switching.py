@@ -27,10 +27,10 @@ from sscurve.models.series.switching_kernels import (
 )
 from sscurve.models.series.variation import require_noise
 
-VARIANCE_FLOOR = 1e-3  # as a share of the one-regime variance
+VARIANCE_FLOOR = 1e-4  # as a share of the one-regime variance
 # A regime has collapsed if it has fewer dates than this for each of its coefficients and its variance,
-# and that variance is under this share of the one-regime variance.
-FEW_DATES, SMALL_VARIANCE = 5, 0.2
+# and that variance is under this share of the average over all dates.
+FEW_DATES, SMALL_VARIANCE = 5, 0.25
 _LONGEST_STAY = 1 - 1e-6  # two regimes that are never left have no stationary law to start from
 _MAX_STARTS = 60
 
@@ -62,6 +62,8 @@ class Passes(NamedTuple):
 
 class SwitchingLikelihood(Likelihood):
     """A date counts if it and its `order` lags are all observed; through the others the chain just runs on."""
+
+    ranking_tolerance = 1e-8
 
     def __init__(
         self, series: Panel, k: int, order: int, switching_ar: bool, switching_variance: bool
@@ -187,11 +189,12 @@ class SwitchingLikelihood(Likelihood):
         return bounds.T
 
     def is_spurious(self, params: Floats) -> bool:
-        small = params[self.slots[:, VARIANCE]] < SMALL_VARIANCE * self.one_regime.variance
-        if not (self.switching_variance and small.any()):
+        variances = params[self.slots[:, VARIANCE]]
+        if variances.min() >= SMALL_VARIANCE * variances.max():
             return False
-        dates = self.passes(params).smoothed[self.usable].sum(axis=0)
-        return bool((small & (dates < min(FEW_DATES * self.slots.shape[1], 0.5 * self.nobs / self.k))).any())
+        dates = self.usable @ self.passes(params).smoothed
+        few = dates < min(FEW_DATES * self.slots.shape[1], 0.5 * self.nobs / self.k)
+        return bool((few & (variances < SMALL_VARIANCE * (dates @ variances) / self.nobs)).any())
 
     def guess(self) -> Floats:
         """Regimes that differ in variance if the shocks have fat tails, and otherwise in mean."""
