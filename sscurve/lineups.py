@@ -5,11 +5,16 @@ from typing import Any
 from sscurve.features.macro import Macro
 from sscurve.models.afns import AFNS
 from sscurve.models.ar1 import AR1
+from sscurve.models.arfima import ARFIMA
+from sscurve.models.arima import ARIMA
 from sscurve.models.combination import Combination, MinVariance
 from sscurve.models.direct import Direct
 from sscurve.models.dns import DNS
 from sscurve.models.huber_ar1 import HuberAR1
 from sscurve.models.kalman_dns import KalmanDNS
+from sscurve.models.local_level import LocalLevel
+from sscurve.models.local_linear_trend import LocalLinearTrend
+from sscurve.models.markov_switching import MarkovSwitching
 from sscurve.models.random_walk import RandomWalk
 from sscurve.models.theta import Theta
 from sscurve.models.var import BVAR, VAR
@@ -20,6 +25,7 @@ def quick(decay: float | None = None) -> dict[str, Any]:
     return {
         "Random walk": RandomWalk(),
         "AR(1)": AR1(),
+        "Local level": LocalLevel(),
         "DNS-RW": DNS(decay, RandomWalk()),
         "DNS-AR(1)": DNS(decay, AR1()),
         "DNS-VAR": DNS(decay, VAR()),
@@ -50,8 +56,12 @@ def direct_vs_factor(decay: float | None = 0.25) -> dict[str, Any]:
     wider_net = {
         "learned blend": Combination([walk, reverting], learned),
         "equal blend": Combination([walk, reverting]),
+        "local level": LocalLevel(),
+        "local linear trend": LocalLinearTrend(),
+        "Markov switching": MarkovSwitching(),
         "Huber": HuberAR1(),
         "Theta": Theta(),
+        "ARFIMA": ARFIMA(),
         "pooled Ridge": Direct(Ridge(alpha=5), target="change", pool=(1, 3, 6, 12, 24, 60)),
     }
     parents = [DNS(decay, walk, "bias"), reverting]
@@ -100,7 +110,7 @@ def macro_ml(macro: Macro | None = None) -> dict[str, Any]:
     for suffix, select in (("", None), (", top 5", RReliefF(keep=5))):
         models |= {name + suffix: Direct(learner, macro, select) for name, learner in learners.items()}
         models["VAR" + suffix] = VAR(features=Macro(macro.delay, macro.columns), select=select)
-    return models
+    return models | {"ARIMA": ARIMA()}
 
 
 def _small_network(penalty: float) -> Any:

@@ -32,6 +32,12 @@ def test_rubbish_after_an_origin_changes_no_forecast_up_to_it(lineup):
     assert (clean["forecast"] != dirty["forecast"])[~early].groupby(clean["model"]).any().all()
 
 
+def test_the_line_ups_hold_the_studies_whole():
+    # Direct models; eight dynamics, twice; convexity; AFNS; combinations; the wider net.
+    assert len(ss.lineups.direct_vs_factor()) == 7 + 16 + 1 + 1 + 2 + 9
+    assert len(ss.lineups.macro_ml()) == 15
+
+
 # The mean relative RMSE of the 24 cells, and that of each maturity at 60 months.
 SOUTH_AFRICA = {
     "AR(1)": (0.9753, [0.849, 0.899, 0.998, 1.065]),
