@@ -46,3 +46,6 @@ from .models.local_level import LocalLevel as LocalLevel
 from .models.local_linear_trend import LocalLinearTrend as LocalLinearTrend
 from .models.markov_switching import MarkovSwitching as MarkovSwitching
 from . import report as report
+from .models.afgns import AFGNS as AFGNS
+from .models.jsz import JSZ as JSZ
+from .models.shadow_afns import ShadowAFNS as ShadowAFNS

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
+from sscurve.kalman.censored import Censored
 from sscurve.kalman.diffuse import FIRST_ORDER
 from sscurve.kalman.filter import forward
 from sscurve.kalman.smoother import backward
@@ -22,6 +23,8 @@ class KalmanFilter:
 
     `starts` says how each state starts. `step_kinds` and `measurement_kinds` give each date's place in the
     system's arrays; by default every date but the first takes step 1, and all take measurement 0.
+
+    With `censored` terms in the measurements, the filter is the extended one.
     """
 
     def __init__(
@@ -62,40 +65,54 @@ class KalmanFilter:
                 self, name, np.require(value, requirements="W") if isinstance(value, np.ndarray) else value
             )
 
-    def loglike(self, system: System) -> float:
+    def loglike(self, system: System, censored: Censored | None = None) -> float:
         tape = self._borrow_tape()
         measurement, steps = system
-        llf = forward(self.dims, self.y, self.runs, self.starts, measurement, steps, False, *tape)[0]
+        llf = forward(self.dims, self.y, self.runs, self.starts, measurement, steps, censored, False, *tape)[
+            0
+        ]
         self._spare_tapes.append(tape)
         return llf
 
-    def loglike_and_score(self, system: System, smoothed: Floats = _NO_SMOOTHING) -> tuple[float, System]:
+    def loglike_and_score(
+        self, system: System, censored: Censored | None = None, smoothed: Floats = _NO_SMOOTHING
+    ) -> tuple[float, System]:
         """The score has the system's shapes, and is zero where the log-likelihood is −∞."""
         tape = self._borrow_tape()
         measurement, steps = system
         llf, segments, diffuse = forward(
-            self.dims, self.y, self.runs, self.starts, measurement, steps, False, *tape
+            self.dims, self.y, self.runs, self.starts, measurement, steps, censored, False, *tape
         )
         score = np.zeros(measurement.shape), np.zeros(steps.shape)
         if llf > -math.inf:
             backward(
-                self.dims, self.y, self.starts, measurement, steps, *tape, segments, diffuse, *score, smoothed
+                self.dims,
+                self.y,
+                self.starts,
+                measurement,
+                steps,
+                censored,
+                *tape,
+                segments,
+                diffuse,
+                *score,
+                smoothed,
             )
         self._spare_tapes.append(tape)
         return llf, score
 
-    def smooth(self, system: System) -> tuple[Floats, Floats]:
+    def smooth(self, system: System, censored: Censored | None = None) -> tuple[Floats, Floats]:
         """Each date's state mean and covariance, given all the observations."""
         m = len(self.starts)
         smoothed = np.empty((self.y.shape[1], 1 + m, m))
-        _require_possible(self.loglike_and_score(system, smoothed)[0])
+        _require_possible(self.loglike_and_score(system, censored, smoothed)[0])
         return smoothed[:, 0], smoothed[:, 1:]
 
-    def filter(self, system: System) -> "Filtered":
+    def filter(self, system: System, censored: Censored | None = None) -> "Filtered":
         tape = self._new_tape()
         measurement, steps = system
         llf, segments, diffuse = forward(
-            self.dims, self.y, self.runs, self.starts, measurement, steps, True, *tape
+            self.dims, self.y, self.runs, self.starts, measurement, steps, censored, True, *tape
         )
         _require_possible(llf)
         return Filtered(self, tape, segments, diffuse)

@@ -14,6 +14,7 @@ import numpy as np
 from sscurve.core.algebra import add, agree, apply, assign, dot, multiply, sandwich, set_identity
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.jit import BLOCK, Dims, block, kernel, matrix, routine, summing_routine, vector
+from sscurve.kalman.censored import Censored, linearise
 from sscurve.kalman.diffuse import is_diffuse, record_diffuse, resolve
 from sscurve.kalman.stationary import start_stationary
 from sscurve.kalman.system import (
@@ -39,6 +40,7 @@ def forward(
     starts: Ints,
     measurement: Floats,
     steps: Floats,
+    censored: Censored | None,
     every_innovation: bool,
     segments: Ints,
     gains: Floats,
@@ -67,6 +69,9 @@ def forward(
         assign(dims, 1.0, step[TRANSITION], T)
         comparable = False
         while t < stop:
+            if censored is not None:
+                linearise(dims, censored, measurement[runs[run, MEASUREMENT]], t, step, a)
+                rows, comparable = censored.rows[t], False
             sandwich(dims, T, P, P)
             add(dims, 1.0, step[SHOCK], P)
             end = stop if comparable and agree(dims, P, last_predicted, STEADY) else t + 1

@@ -32,6 +32,7 @@ from sscurve.core.algebra import (
 )
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.jit import BLOCK, Dims, block, kernel, matrix, routine, summing_routine, vector
+from sscurve.kalman.censored import Censored, linearise_score
 from sscurve.kalman.diffuse import diffuse_moments, diffuse_sweep_back, diffuse_transition_score, inform
 from sscurve.kalman.filter import compose_cells, recur, sweep_block
 from sscurve.kalman.stationary import start_stationary_score
@@ -56,6 +57,7 @@ def backward(
     starts: Ints,
     measurement: Floats,
     steps: Floats,
+    censored: Censored | None,
     segments: Ints,
     gains: Floats,
     covariances: Floats,
@@ -81,6 +83,8 @@ def backward(
         step, step_score = steps[segments[segment, STEP]], steps_score[segments[segment, STEP]]
         kind = segments[segment, MEASUREMENT]
         rows, rows_score, gain = measurement[kind], measurement_score[kind], gains[segment]
+        if censored is not None:
+            rows, rows_score = censored.rows[first], censored.rows_score
         transpose(dims, step[TRANSITION], T_back)
         assign(dims, 1.0, covariances[segment], P)
         single = end - first == 1
@@ -106,12 +110,15 @@ def backward(
         assign(dims, -0.5, N_sum, shock_score)
 
         if single:
-            sandwich(dims, T_back, N_sum, N)
             for j in range(m):
                 mean[j] += filtered[j, first] + dot(dims, P[j], r)
                 if len(smoothed):
                     smoothed[first, 0, j] = mean[j]
             _sweep_date(dims, y, first, rows, gain, innovations, mean, r, rows_score)
+            if censored is not None and not len(smoothed):  # the smoother takes the tangents as given
+                linearise_score(dims, censored, first, measurement_score[kind], r, N_sum)
+                assign(dims, -0.5, N_sum, shock_score)
+            sandwich(dims, T_back, N_sum, N)
             for j in range(m):
                 step_score[DRIFT, 0, j] += r[j]
                 for k in range(m):

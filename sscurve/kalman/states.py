@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Floats
+from sscurve.kalman.censored import Censored
 from sscurve.kalman.engine import Filtered
 from sscurve.kalman.linear import LinearLikelihood
 from sscurve.kalman.system import DRIFT, SHOCK, TRANSITION, System
@@ -15,17 +16,19 @@ class States:
     """`predicted` uses the dates before each row and has one extra row; `filtered` uses that row's date too;
     `smoothed` uses the whole sample. Each `_cov` table is indexed by date and state."""
 
-    def __init__(self, likelihood: LinearLikelihood, system: System) -> None:
-        self._likelihood, self._system = likelihood, system
+    def __init__(
+        self, likelihood: LinearLikelihood, system: System, censored: Censored | None = None
+    ) -> None:
+        self._likelihood, self._system, self._censored = likelihood, system, censored
         self._names = _as_index(tuple(likelihood.state_names))
 
     @cached_property
     def forward_pass(self) -> Filtered:
-        return self._likelihood.engine.filter(self._system)
+        return self._likelihood.engine.filter(self._system, self._censored)
 
     @cached_property
     def smoothed_moments(self) -> tuple[Floats, Floats]:
-        return self._likelihood.engine.smooth(self._system)
+        return self._likelihood.engine.smooth(self._system, self._censored)
 
     @cached_property
     def predicted_means(self) -> Floats:

@@ -12,7 +12,7 @@ from sscurve.core.arrays import Floats
 from sscurve.core.panel import Data, as_panel
 from sscurve.core.units import require_percent
 from sscurve.curve.adjustment import PERCENT, yield_adjustment
-from sscurve.curve.nelson_siegel import check_decay, loadings
+from sscurve.curve.nelson_siegel import check_decay
 from sscurve.kalman.estimation import LikelihoodModel
 from sscurve.kalman.search import Optimum
 from sscurve.models.factor_curve.likelihood import CurveLikelihood
@@ -49,31 +49,38 @@ class AFNS(LikelihoodModel):
 
 
 class AFNSResults(CurveResults):
+    """Results of an arbitrage-free model."""
+
     def yield_adjustment(self, maturities: object = None) -> pd.Series:
         """−A(τ)/τ in percent, by maturity."""
-        adjustment = yield_adjustment(self._years(maturities), self.decay, self._priced_volatility)
+        adjustment = self.adjustment_at(self._years(maturities))
         return pd.Series(adjustment, index=self._labels(maturities), name="yield_adjustment")
 
     def term_premium(self, maturities: object = None, states: Which = "filtered") -> pd.DataFrame:
         """The fitted yield less the average short rate expected over its life, in percent."""
+        years, factors = self._years(maturities), self._factors(states)
+        premium = self.yields_at(factors, years) - self.expected_short_rates(factors, years)
+        return self._by_date(premium, maturities)
+
+    def adjustment_at(self, years: Floats) -> Floats:
+        return yield_adjustment(years, self.decay, self._priced_volatility)
+
+    def expected_short_rates(self, factors: Floats, years: Floats) -> Floats:
+        """Averaged over each maturity."""
         from scipy.linalg import expm
 
-        years, factors = self._years(maturities), self._factors(states)
-        K, theta, short_rate = self.matrices.A, self.matrices.theta, loadings(0, self.decay)[0]
+        K, theta, short_rate = self.matrices.A, self.matrices.theta, self.loadings_at(np.zeros(1))[0]
         # The corner of exp [[−Kτ, I], [0, 0]] is the average of e^(−Ks) over τ, even at τ = 0.
         m = len(K)
         blocks = np.zeros((len(years), 2 * m, 2 * m))
         blocks[:, :m, :m], blocks[:, :m, m:] = -K * years[:, None, None], np.eye(m)
-        expected = short_rate @ theta + (factors - theta) @ (short_rate @ expm(blocks)[:, :m, m:]).T
-        return self._by_date(self.yields_at(factors, years) - expected, maturities)
+        return short_rate @ theta + (factors - theta) @ (short_rate @ expm(blocks)[:, :m, m:]).T
 
     def yields_at(self, factors: Floats, years: Floats) -> Floats:
-        return super().yields_at(factors, years) + yield_adjustment(
-            years, self.decay, self._priced_volatility
-        )
+        return super().yields_at(factors, years) + self.adjustment_at(years)
 
     def forward_rates_at(self, factors: Floats, years: Floats) -> Floats:
-        bond_volatility = years[:, None] * loadings(years, self.decay) @ self._priced_volatility
+        bond_volatility = years[:, None] * self.loadings_at(years) @ self._priced_volatility
         return super().forward_rates_at(factors, years) - (bond_volatility**2).sum(axis=1) / (2 * PERCENT)
 
     @property

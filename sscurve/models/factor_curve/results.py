@@ -61,10 +61,14 @@ class CurveResults(LinearResults):
         return summary
 
     def yields_at(self, factors: Floats, years: Floats) -> Floats:
-        return factors @ loadings(years, self.decay).T
+        return factors @ self.loadings_at(years).T
 
     def forward_rates_at(self, factors: Floats, years: Floats) -> Floats:
-        return factors @ forward_loadings(years, self.decay).T
+        return factors @ self.loadings_at(years, forward=True).T
+
+    def loadings_at(self, years: Floats, forward: bool = False) -> Floats:
+        """The response of each yield, or forward rate, to each factor."""
+        return (forward_loadings if forward else loadings)(years, self.decay)
 
     def _years(self, maturities: object) -> Floats:
         return self.panel.maturities if maturities is None else as_maturities(maturities)

@@ -1,0 +1,75 @@
+"""The arbitrage-free generalised Nelson-Siegel model of Christensen, Diebold and Rudebusch (2009).
+
+Svensson's second curvature is free of arbitrage only beside a slope of the same decay, so there are five factors.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sscurve.core.arrays import Floats
+from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.summary import Summary
+from sscurve.core.units import require_percent
+from sscurve.curve.adjustment import yield_adjustment
+from sscurve.curve.nelson_siegel import FACTORS, forward_loadings, loadings
+from sscurve.kalman.constraints import log_between
+from sscurve.kalman.estimation import CovType, LikelihoodModel
+from sscurve.kalman.search import Optimum
+from sscurve.models.afns import AFNSResults
+from sscurve.models.factor_curve.likelihood import CurveLikelihood
+
+RATIO = log_between(0.01, 0.8)  # of the second decay to the first
+
+
+@dataclass(frozen=True)
+class AFGNS(LikelihoodModel):
+    """A level, two slopes and two curvatures follow independent Ornstein-Uhlenbeck processes.
+
+    The first slope and curvature have the faster `decay`, and the second pair's is `decay_ratio` times it.
+    check_units: as in AFNS.
+    """
+
+    check_units: bool = field(default=True, kw_only=True, repr=False)
+
+    family = "factor"
+
+    def likelihood(self, y: Data, exog: Data = None) -> "AFGNSLikelihood":
+        panel = as_panel(y)
+        if self.check_units:
+            require_percent(panel)
+        return AFGNSLikelihood(panel)
+
+    def results(self, likelihood: "AFGNSLikelihood", optimum: Optimum) -> "AFGNSResults":
+        return AFGNSResults(self, likelihood, optimum)
+
+
+class AFGNSLikelihood(CurveLikelihood):
+    pairs = 2
+
+    def __init__(self, panel: Panel) -> None:
+        factors = (*FACTORS, "slope2", "curvature2")
+        super().__init__(panel, None, False, True, True, more_shape={"decay_ratio": RATIO}, factors=factors)
+
+    def shape_at(self, decay: float) -> Floats:
+        return np.array([min(2 * decay, 20), 0.25])
+
+
+class AFGNSResults(AFNSResults):
+    @property
+    def decays(self) -> tuple[float, float]:
+        """The faster, which is `decay`, and the slower."""
+        return self.decay, self.decay * float(self.matrices.shape[1])
+
+    def summary(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> Summary:
+        summary = super().summary(alpha, cov_type)
+        summary.facts["Decays"] = ", ".join(f"{decay:.4f}" for decay in self.decays)
+        return summary
+
+    def loadings_at(self, years: Floats, forward: bool = False) -> Floats:
+        fast, slow = ((forward_loadings if forward else loadings)(years, decay) for decay in self.decays)
+        return np.hstack([fast, slow[:, 1:]])
+
+    def adjustment_at(self, years: Floats) -> Floats:
+        sigma, (fast, slow) = self.matrices.Sigma.diagonal(), self.decays
+        return yield_adjustment(years, fast, sigma[:3]) + yield_adjustment(years, slow, [0.0, *sigma[3:]])

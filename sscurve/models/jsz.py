@@ -1,0 +1,152 @@
+"""The three-factor Gaussian affine model in the form of Joslin, Singleton and Zhu (2011).
+
+The factors are portfolios of yields with unrestricted dynamics. Their volatility, the three risk-neutral roots and
+one drift price every bond; `factor_curve/canonical.py` has the equations. All yields carry noise.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from sscurve.core.arrays import Floats
+from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.summary import Summary
+from sscurve.core.units import require_percent
+from sscurve.curve.adjustment import PERCENT, yield_adjustment
+from sscurve.curve.lower_bound import INSTANT
+from sscurve.curve.nelson_siegel import CURVATURE_PEAK, FACTORS, loadings
+from sscurve.kalman.constraints import FREE
+from sscurve.kalman.estimation import CovType, LikelihoodModel
+from sscurve.kalman.search import Optimum
+from sscurve.kalman.system import System
+from sscurve.models.afns import AFNS, AFNSResults
+from sscurve.models.factor_curve import canonical
+from sscurve.models.factor_curve.layout import DECAY, Factors
+from sscurve.models.factor_curve.starts import FactorLikelihood
+
+
+@dataclass(frozen=True)
+class JSZ(LikelihoodModel):
+    """The most general model of three Gaussian factors that is free of arbitrage.
+
+    Its risk-neutral roots are `root` and `decay` ± √`split`, and `drift` is the paper's k∞. With `root`, `split` and
+    `drift` at zero it is correlated AFNS.
+    check_units: as in AFNS.
+    """
+
+    check_units: bool = field(default=True, kw_only=True, repr=False)
+
+    family = "factor"
+
+    def likelihood(self, y: Data, exog: Data = None) -> "JSZLikelihood":
+        panel = as_panel(y)
+        if self.check_units:
+            require_percent(panel)
+        return JSZLikelihood(panel)
+
+    def results(self, likelihood: "JSZLikelihood", optimum: Optimum) -> "JSZResults":
+        return JSZResults(self, likelihood, optimum)
+
+
+class JSZLikelihood(FactorLikelihood):
+    """The portfolios W are least-squares Nelson-Siegel factors at a decay that the maturities alone decide.
+
+    Any others would give the same likelihood and the same yields, and these stay put as the sample grows.
+    """
+
+    convexity = True
+
+    def __init__(self, panel: Panel) -> None:
+        super().__init__(panel, dict.fromkeys(canonical.SHAPE, FREE) | {"decay": DECAY}, FACTORS, True, True)
+        self.years = np.maximum(self.maturities, INSTANT)
+        typical = np.exp(np.log(self.maturities.clip(0.1, 50)).mean())
+        self.W = np.ascontiguousarray(np.linalg.pinv(loadings(self.maturities, CURVATURE_PEAK / typical)))
+
+    def system(self, params: Floats) -> System:
+        return canonical.build_system(params, self.years, self.W, self.intervals)
+
+    def chain(self, params: Floats, measurement_score: Floats, steps_score: Floats) -> Floats:
+        return canonical.chain_score(
+            params, self.years, self.W, self.intervals, measurement_score, steps_score
+        )
+
+    def shape_at(self, decay: float) -> Floats:
+        return np.array([decay, 0.0, 0.0, 0.0])
+
+    def shape_errors(self, shape: Floats) -> Floats:
+        decay, longest = shape[0], self.years[-1]
+        return np.array([0.3 * decay, 0.5 * decay**2, 0.3 / longest, 1 / longest])
+
+    def proposals(self, leader: Callable[[], Floats], rng: np.random.Generator) -> Iterator[Floats]:
+        """AFNS comes first, so that the fit is never below the model that it nests."""
+        yield self.from_afns(AFNS(correlated=True, check_units=False).fit(self.panel).matrices)
+        yield from super().proposals(leader, rng)
+
+    def from_afns(self, factors: Factors) -> Floats:
+        """The parameters that make this model the given AFNS one."""
+        _, K, theta, Sigma, sd = factors
+        R = self.W @ loadings(self.maturities, factors.decay)
+        mean = R @ theta + self.W @ yield_adjustment(self.maturities, factors.decay, Sigma)
+        root = np.linalg.qr((R @ Sigma).T, mode="r").T
+        root *= np.copysign(1.0, root.diagonal())
+        return self.pack(Factors(self.shape_at(factors.decay), R @ K @ np.linalg.inv(R), mean, root, sd))
+
+
+class JSZResults(AFNSResults):
+    """`yield_adjustment` is the convexity term alone."""
+
+    likelihood: JSZLikelihood
+
+    @property
+    def roots(self) -> np.ndarray:
+        """The risk-neutral rates of mean reversion per year, slowest first. Two of them may be complex."""
+        decay, split, root, _ = self.matrices.shape
+        return np.sort(np.array([root, decay - np.emath.sqrt(split), decay + np.emath.sqrt(split)]))
+
+    @property
+    def portfolios(self) -> pd.DataFrame:
+        """The weights on the fitted yields that make each factor."""
+        weights = self.likelihood.W[:, np.argsort(np.argsort(self.panel.maturities))]
+        return pd.DataFrame(weights, index=list(FACTORS), columns=self.panel.columns)
+
+    def summary(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> Summary:
+        summary = super().summary(alpha, cov_type)
+        roots = (f"{root if root.imag else root.real:.4f}" for root in self.roots)
+        summary.facts["Risk-neutral roots"] = ", ".join(roots)
+        return summary
+
+    def loadings_at(self, years: Floats, forward: bool = False) -> Floats:
+        b = self._moments(years)[0]
+        if forward:
+            b = -np.column_stack([years[:, None] * b, np.ones(len(b))]) @ self._generator[:3].T
+        return b @ self._rotation[0]
+
+    def adjustment_at(self, years: Floats) -> Floats:
+        return -0.5 / PERCENT * np.tensordot(self._moments(years)[1][:, :3, :3], self._rotation[1])
+
+    def yields_at(self, factors: Floats, years: Floats) -> Floats:
+        drift = self.matrices.shape[-1] * self._moments(years)[1][:, 0, 3]
+        return super().yields_at(factors - self._rotation[-1], years) + drift
+
+    def forward_rates_at(self, factors: Floats, years: Floats) -> Floats:
+        drift = self.matrices.shape[-1] * years * self._moments(years)[0][:, 0]
+        return super().forward_rates_at(factors - self._rotation[-1], years) + drift
+
+    def expected_short_rates(self, factors: Floats, years: Floats) -> Floats:
+        return super().expected_short_rates(factors, years) + self.yields_at(np.zeros(3), np.zeros(1))
+
+    def _moments(self, years: Floats) -> tuple[Floats, Floats]:
+        return canonical.bond_moments(self._generator, np.maximum(years, INSTANT))
+
+    @property
+    def _generator(self) -> Floats:
+        return canonical.generator(self.likelihood.unpack(self.estimates).shape)
+
+    @cached_property
+    def _rotation(self) -> tuple[Floats, Floats, Floats, Floats]:
+        shape, _, _, Sigma, _ = self.matrices
+        moments = self._moments(self.likelihood.years)
+        return canonical.rotation(*moments, shape[-1], Sigma @ Sigma.T, self.likelihood.W.copy())
