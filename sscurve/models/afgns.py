@@ -4,6 +4,7 @@ Svensson's second curvature is free of arbitrage only beside a slope of the same
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from sscurve.kalman.constraints import log_between
 from sscurve.kalman.estimation import CovType, LikelihoodModel
 from sscurve.kalman.search import Optimum
 from sscurve.models.afns import AFNSResults
+from sscurve.models.factor_curve.layout import DECAY, Factors
 from sscurve.models.factor_curve.likelihood import CurveLikelihood
 
 RATIO = log_between(0.01, 0.8)  # of the second decay to the first
@@ -51,8 +53,34 @@ class AFGNSLikelihood(CurveLikelihood):
         factors = (*FACTORS, "slope2", "curvature2")
         super().__init__(panel, None, False, True, True, more_shape={"decay_ratio": RATIO}, factors=factors)
 
-    def shape_at(self, decay: float) -> Floats:
-        return np.array([min(2 * decay, 20), 0.25])
+    def guess(self) -> Floats:
+        return self._divide(2.0, 0.25, np.full(len(self.maturities), 0.5))
+
+    def scatter(self, rng: np.random.Generator) -> Floats:
+        faster, ratio = np.exp(rng.uniform(np.log([1.0, 0.05]), np.log([6.0, 0.5])))
+        return self._divide(faster, ratio, 0.5 * np.exp(0.7 * rng.standard_normal(len(self.maturities))))
+
+    def _divide(self, faster: float, ratio: float, noise: Floats) -> Floats:
+        """Share the slope and curvature of AFNS between the pairs, and scale its decay and its sds.
+
+        Five factors fitted date by date are so nearly collinear that their moves are mostly noise.
+        """
+        three = self._three_factors
+        source, share = [0, 1, 2, 1, 2], np.array([1.0, 0.5, 0.5, 0.5, 0.5])
+        return self.pack(
+            Factors(
+                np.array([min(faster * three.decay, DECAY.high), ratio]),
+                np.diag(three.A.diagonal()[source]),
+                three.theta[source] * share,
+                np.diag(three.Sigma.diagonal()[source] * np.sqrt(share)),
+                three.sd * noise,
+            )
+        )
+
+    @cached_property
+    def _three_factors(self) -> Factors:
+        afns = CurveLikelihood(self.panel, None, False, True, True)
+        return afns.unpack(afns.start_params)
 
 
 class AFGNSResults(AFNSResults):

@@ -90,7 +90,7 @@ class JSZLikelihood(FactorLikelihood):
         _, K, theta, Sigma, sd = factors
         R = self.W @ loadings(self.maturities, factors.decay)
         mean = R @ theta + self.W @ yield_adjustment(self.maturities, factors.decay, Sigma)
-        root = np.linalg.qr((R @ Sigma).T, mode="r").T
+        root = np.linalg.qr((R @ Sigma).T).R.T
         root *= np.copysign(1.0, root.diagonal())
         return self.pack(Factors(self.shape_at(factors.decay), R @ K @ np.linalg.inv(R), mean, root, sd))
 

@@ -73,7 +73,8 @@ class ShadowLikelihood(CurveLikelihood):
 
     def censored(self, factors: Factors) -> Censored:
         nodes, weights, counts, scales = self.rule
-        forms = option_forms(nodes, weights, *factors.shape, factors.Sigma @ factors.Sigma.T)
+        decay, bound = factors.shape
+        forms = option_forms(nodes, weights, decay, bound, factors.Sigma @ factors.Sigma.T)
         return new_censored(forms, counts, scales, self.engine.y.shape[1])
 
     def value(self, params: Floats) -> float:
