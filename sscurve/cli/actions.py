@@ -13,10 +13,12 @@ from sscurve.cli import catalogue
 from sscurve.cli.messages import say
 from sscurve.cli.run import Run, working
 from sscurve.cli.run import session as session
-from sscurve.core.forecast import Steps, as_horizons
+from sscurve.core.forecast import Steps
 from sscurve.core.model import ColumnResults, has_converged
 from sscurve.kalman.estimation import LikelihoodResults
 from sscurve.models.dns import DNSResults
+from sscurve.report.fits import forecast_of, is_curve, observed_and_fitted, rms
+from sscurve.report.verdict import Verdict
 
 _SHOWN_HORIZONS = (1, 3, 6, 12, 24, 60)
 
@@ -43,8 +45,7 @@ def fit(
     else:
         _add_other_fit(run, results)
     _add_forecast(run, results, steps, alpha, brief=True)
-    if isinstance(results, LikelihoodResults):
-        run.report = results
+    run.report = results
 
 
 def _add_likelihood_fit(run: Run, results: Any, alpha: float) -> None:
@@ -58,14 +59,16 @@ def _add_likelihood_fit(run: Run, results: Any, alpha: float) -> None:
     for title, table in summary.tables.items():
         run.show(title, table, places=1 if "basis points" in title else 4)
     run.screen += summary.notes
-    if hasattr(results, "fit_errors"):
+    if is_curve(results):
         run.tables["factors"] = results.states.smoothed.rename_axis("date")
-        _add_fitted(run, results.yields())
+        _add_fitted(run, results)
 
 
 def _add_other_fit(run: Run, results: Any) -> None:
     if "parameters" in run.tables:
-        run.show("Parameters", run.tables["parameters"], places=4)
+        table = run.tables["parameters"]
+        side_by_side = table.index.nlevels == 2 and "std_error" not in table
+        run.show("Parameters", table["estimate"].unstack(0, sort=False) if side_by_side else table, 4)
     if isinstance(weights := getattr(results, "weights", None), pd.DataFrame):
         run.tables["weights"] = weights
         run.show("Weights", weights)
@@ -74,16 +77,17 @@ def _add_other_fit(run: Run, results: Any) -> None:
         run.show(
             f"The last factors, at a decay of {np.round(results.decay, 4)} a year", run.tables["factors"][-3:]
         )
-        _add_fitted(run, results.fittedvalues)
+        _add_fitted(run, results)
         run.show(
             "Fit by maturity, in basis points", run.tables["errors"].set_axis(["mean", "rmse"], axis=1), 1
         )
 
 
-def _add_fitted(run: Run, fitted: pd.DataFrame) -> None:
-    errors = 100 * (run.y - fitted).rename_axis(columns="maturity")
+def _add_fitted(run: Run, results: Any) -> None:
+    observed, fitted = observed_and_fitted(results)
+    errors = 100 * (observed - fitted).rename_axis(columns="maturity")
     run.tables["fitted"] = fitted.rename_axis("date")
-    run.tables["errors"] = pd.DataFrame({"mean_bp": errors.mean(), "rmse_bp": (errors**2).mean() ** 0.5})
+    run.tables["errors"] = pd.DataFrame({"mean_bp": errors.mean(), "rmse_bp": rms(errors)})
 
 
 def forecast(run: Run, name: str, conformal: bool, steps: Steps, alpha: float) -> None:
@@ -124,17 +128,22 @@ def tournament(run: Run, lineup: str | None, names: Sequence[str], **course: Any
     race = ss.tournament(
         {name: run.adapt(model) for name, model in models.items()}, run.y, run.exog, **course
     )
-    board, confidence = race.leaderboard(), race.confidence_set()
+    board = race.leaderboard()
     if not board["forecasts"].any():
         raise ValueError("no model made a forecast: " + "; ".join(race.failures["reason"].unique()[:2]))
-    run.report = race
-    run.facts = {"origins": len(race.origins), "horizons": race.horizons.tolist(), "alpha": race.alpha}
+    run.report, verdict = race, Verdict.of(race)
+    run.facts = {
+        "verdict": verdict.headline,
+        "origins": len(race.origins),
+        "horizons": race.horizons.tolist(),
+        "alpha": race.alpha,
+    }
     run.tables = {"leaderboard": board, "winners": race.winners(), "failures": race.failures}
     if run.shared.json or run.shared.out:
         run.tables |= {
             "scores": race.scores,
             "significance": race.significance(),
-            "confidence_set": confidence,
+            "confidence_set": race.confidence_set(),
         }
     if run.shared.out:
         run.tables |= {
@@ -146,24 +155,12 @@ def tournament(run: Run, lineup: str | None, names: Sequence[str], **course: Any
     shown = {"relative_rmse": "relative RMSE", "dm_pvalue": "DM p", "included": "in MCS", "wins": "wins"}
     shown |= {"coverage": f"{100 * (1 - race.alpha):g}% covers", "forecasts": "forecasts", "failed": "failed"}
     title = f"Leaderboard over {len(race.origins)} origins; below 1 beats the random walk"
-    run.show(title, board.join(confidence)[list(shown)].rename(columns=shown))
+    run.show(title, verdict.table[list(shown)].rename(columns=shown))
     by_horizon = race.scores.pivot_table("relative_rmse", "model", "horizon").reindex(board.index)
     run.show("Relative RMSE by horizon", by_horizon)
-    run.screen.append(_verdict(board, confidence))
+    run.screen.append(" ".join([f"{verdict.headline}.", *verdict.findings]))
     for name, reasons in race.failures.groupby("model", sort=False)["reason"]:
         say(f"note: {name} failed {len(reasons)} times, first because: {reasons.iloc[0]}")
-
-
-def _verdict(board: pd.DataFrame, confidence: pd.DataFrame) -> str:
-    best, score = board.index[0], board["charged_rmse"].iloc[0]
-    if not score < 1 - 1e-9:
-        return "No model beats the random walk."
-    pvalue, statistic = confidence.loc[best, ["dm_pvalue", "dm_statistic"]]
-    lead = f"{best} is best, at {score:.3f} of the random walk's RMSE"
-    if np.isnan(pvalue):
-        return f"{lead}; there are too few origins to test that."
-    strength = "significant" if pvalue < 0.05 and statistic < 0 else "not significant"
-    return f"{lead}; the gain is {strength} at 5% (Diebold-Mariano p = {pvalue:.3f}, for this model alone)."
 
 
 def _fitted(run: Run, name: str, model: Any, starts: int | None = None) -> Any:
@@ -173,7 +170,7 @@ def _fitted(run: Run, name: str, model: Any, starts: int | None = None) -> Any:
     title = type(model).__name__
     with working(f"Fitting {title}"):
         results = model.fit(run.y, run.exog, **({"starts": starts} if starts else {}))
-    run.facts |= {"model": title if name.isalnum() and name.lower() == title.lower() else name}
+    run.facts |= {"model": catalogue.proper_name(name)}
     run.facts |= {"settings": repr(model), "converged": has_converged(results)}
     if not has_converged(results):
         say("warning: the fit did not converge, so its figures are not the maximum-likelihood ones")
@@ -185,23 +182,23 @@ def _parameters(results: Any) -> pd.DataFrame | None:
         tables = dict(zip(results.panel.columns, map(_parameters, results.fits), strict=True))
         whole = all(table is not None for table in tables.values())
         return pd.concat(tables, names=[results.panel.columns.name or "factor"]) if whole else None
-    if not isinstance(params := getattr(results, "params", None), pd.Series):
+    params = getattr(results, "params", None)
+    if isinstance(params, pd.DataFrame):
+        long = params.rename_axis(index="parameter", columns=params.columns.name or "factor").T.stack()
+        return long.to_frame("estimate")
+    if not isinstance(params, pd.Series):
         return _parameters(results.dynamics) if hasattr(results, "dynamics") else None
     errors = {"std_error": results.bse} if hasattr(results, "bse") else {}
     return pd.DataFrame({"estimate": params, **errors}).rename_axis("parameter")
 
 
 def _add_forecast(run: Run, results: Any, steps: Steps, alpha: float, *, brief: bool) -> None:
-    horizons = as_horizons(steps)
     with working("Forecasting"):
-        try:
-            prediction = results.get_forecast(horizons)
-            bounds = prediction.conf_int(alpha)
-        except TypeError:
-            say("note: this model has no intervals of its own; `sscurve forecast --conformal` adds them")
-            mean = results.forecast_mean(horizons)
-            prediction = ss.Forecast(results.panel, horizons, mean, np.full(mean.shape, np.nan))
-            bounds = prediction.conf_int(alpha)
+        prediction, lacking = forecast_of(results, steps, alpha)
+        bounds = prediction.conf_int(alpha)
+    if lacking:
+        say(f"note: {lacking.replace('wrap it in Conformal', 'use `forecast --conformal`')}")
+    horizons = prediction.horizons
     parts = {"mean": prediction.predicted_mean, "lower": bounds["lower"], "upper": bounds["upper"]}
     index = pd.MultiIndex.from_arrays([horizons, bounds.index], names=["horizon", "date"])
     parts = {
@@ -210,7 +207,7 @@ def _add_forecast(run: Run, results: Any, steps: Steps, alpha: float, *, brief: 
     }
     run.tables["forecast"] = pd.DataFrame({name: part.stack() for name, part in parts.items()})
     run.facts["alpha"] = alpha
-    run.report, run.report_options = prediction, {"alpha": alpha}
+    run.report, run.report_options = prediction, {"name": run.facts["model"], "steps": steps, "alpha": alpha}
 
     rows = np.ones(len(horizons), bool)
     if isinstance(steps, int) and (brief or steps > 24):

@@ -28,6 +28,11 @@ def build_model(text: str, settings: Mapping[str, Any] | None = None) -> Any:
     return dataclasses.replace(model, **given) if given else model
 
 
+def proper_name(text: str) -> str:
+    found = _library_class(text)
+    return found.__name__ if found else text
+
+
 def trusting_units(model: Any) -> Any:
     """The model, and those inside it, without their check on units."""
     if isinstance(model, tuple | list):

@@ -79,6 +79,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes], inputs: Sequence[str]
                 os.fsync(file.fileno())
         for name in existing:
             shutil.copy2(folder / name, aside / f"{name}.earlier")
+            shutil.copymode(folder / name, aside / name)
         try:
             for name in files:
                 os.replace(aside / name, folder / name)

@@ -17,6 +17,8 @@ from sscurve.cli import catalogue, files, terminal
 from sscurve.cli.messages import as_macro_options, say
 from sscurve.cli.options import Shared
 from sscurve.core.panel import describe_label
+from sscurve.report import render_report
+from sscurve.report.wording import maturity_name
 
 _EMBEDDED = "US zero-coupon yields (McCulloch and Kwon)"
 
@@ -43,7 +45,7 @@ class Run:
         """Queue a table for the terminal, with its maturities as labels."""
         for axis in (0, 1):
             if "maturity" in table.axes[axis].names:
-                table = table.rename(terminal.maturity_label, axis=axis, level="maturity")
+                table = table.rename(maturity_name, axis=axis, level="maturity")
         self.screen.append((title, table, places))
 
 
@@ -117,10 +119,8 @@ def _read_macro(source: str | None, settings: Sequence[str]) -> pd.DataFrame | N
 
 
 def _write(run: Run, folder: Path, inputs: Sequence[str]) -> None:
-    from sscurve.report import render_report
-
     contents = {f"{name}.csv": files.as_csv(table) for name, table in run.tables.items()}
-    page = render_report(run.report, source=run.source, **run.report_options)
+    page = render_report(run.report, source=run.source, y=run.y, **run.report_options)
     files.write_folder(folder, contents | {"report.html": page.encode(errors="replace")}, inputs)
 
 
@@ -137,7 +137,7 @@ def _print(run: Run) -> None:
         }
         print(files.as_json({"data": data, **run.facts}, run.tables), flush=True)
         return
-    span = " to ".join(dict.fromkeys(map(terminal.maturity_label, y.columns[[0, -1]])))
+    span = " to ".join(dict.fromkeys(map(maturity_name, y.columns[[0, -1]])))
     terminal.tell(f"{run.source}: {len(y):,} dates from {first} to {last}, {y.shape[1]} maturities, {span}")
     for item in run.screen:
         if isinstance(item, str):

@@ -48,11 +48,6 @@ def show(title: str, frame: pd.DataFrame, places: int = 3) -> None:
             console.print()
 
 
-def maturity_label(years: float) -> str:
-    months = 12 * years
-    return f"{months:.0f}M" if years < 1 and abs(months - round(months)) < 1e-3 else f"{years:.4g}Y"
-
-
 def _spell(cell: object, places: int) -> str:
     if pd.isna(cell):
         return ""

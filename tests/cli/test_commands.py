@@ -189,3 +189,24 @@ def test_stated_percent_is_not_questioned(run):
     model = "Combination([DNS(0.5, AR1, 'convexity'), AR1])"
     result = as_json(run("forecast", "tiny.csv", "-m", model, "--units", "percent", "--json"))
     assert means(result).to_numpy().max() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "table"),
+    [
+        ("describe", "facts"),
+        ("fit", "parameters"),
+        ("fit -m dns", "factors"),
+        ("forecast", "forecast"),
+        ("forecast -m ridge --steps 2", "forecast"),
+        ("convexity", "convexity"),
+        ("tournament -m =1+1<i>=ar1 -j 1", "leaderboard"),
+    ],
+)
+def test_out_writes_tables_and_a_report(run, tmp_path, arguments, table):
+    outcome = run(*arguments.split(), "y.csv", "--out", "new/folder")
+    assert outcome.status == 0, outcome.err
+    written = pd.read_csv(tmp_path / f"new/folder/{table}.csv")
+    page = (tmp_path / "new/folder/report.html").read_text("utf-8")
+    assert len(written) and "y.csv" in page and "1+1<i>" not in page
+    assert table != "leaderboard" or written["model"].tolist() == ["'=1+1<i>"]
