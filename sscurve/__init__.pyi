@@ -34,18 +34,19 @@ from .models.weights import BatesGranger as BatesGranger
 
 __version__: str
 from . import kalman as kalman
+from . import report as report
 from .data.readers import LeftOutWarning as LeftOutWarning
 from .data.readers import read_macro as read_macro
 from .data.readers import read_yields as read_yields
+from .models.afgns import AFGNS as AFGNS
 from .models.afns import AFNS as AFNS
-from .models.kalman_dns import KalmanDNS as KalmanDNS
 from .models.arfima import ARFIMA as ARFIMA
 from .models.arima import ARIMA as ARIMA
+from .models.comparison import compare as compare
 from .models.gph import gph as gph
+from .models.jsz import JSZ as JSZ
+from .models.kalman_dns import KalmanDNS as KalmanDNS
 from .models.local_level import LocalLevel as LocalLevel
 from .models.local_linear_trend import LocalLinearTrend as LocalLinearTrend
 from .models.markov_switching import MarkovSwitching as MarkovSwitching
-from . import report as report
-from .models.afgns import AFGNS as AFGNS
-from .models.jsz import JSZ as JSZ
 from .models.shadow_afns import ShadowAFNS as ShadowAFNS

@@ -29,7 +29,7 @@ def quick(decay: float | None = None) -> dict[str, Any]:
         "DNS-RW": DNS(decay, RandomWalk()),
         "DNS-AR(1)": DNS(decay, AR1()),
         "DNS-VAR": DNS(decay, VAR()),
-        "KalmanDNS": KalmanDNS(decay),
+        "KalmanDNS": KalmanDNS(decay, macro=None),
         "AFNS": AFNS(decay),
     }
 

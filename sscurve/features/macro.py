@@ -57,6 +57,16 @@ class Macro:
         """On each row, the latest figures published by then. A series with none at all is left out."""
         return shared(Macro._published, self, panel, exog)
 
+    def described(self, panel: Panel, exog: Panel | None) -> Table:
+        """The figures published by the last row, each on the row where its period ends, and blank between."""
+        series, columns = self._series(known_exog(exog, panel)), []
+        for one in series:
+            times = one.clock(panel.calendar)[0]
+            counts = np.minimum(one.count_by(times, 0), one.count_by(times[-1], one.delay))
+            figures = np.r_[np.nan, one.panel.values[:, 0]][counts]
+            columns.append(np.where(np.diff(counts, prepend=0) > 0, figures, np.nan))
+        return _table(series, columns)
+
     def _published(self, panel: Panel, exog: Panel | None) -> Table:
         series = self._series(known_exog(exog, panel))
         return _table(series, [one.latest(*one.clock(panel.calendar), one.delay) for one in series])

@@ -53,9 +53,9 @@ class Releases:
             return _period_ends(rows, rows.ticks), rows.stamps
         return (rows.stamps // _DAY + 1) * _DAY - 1, rows.stamps
 
-    def count_by(self, time: int, delay: int) -> int:
-        """How many of its figures are out by then."""
-        return int(np.searchsorted(self._release(self.panel.calendar.ticks, delay), time, "right"))
+    def count_by(self, time: int | Ints, delay: int) -> Any:
+        """How many of its figures are out by then, for one time or several."""
+        return np.searchsorted(self._release(self.panel.calendar.ticks, delay), time, "right")
 
     def latest(self, times: Ints, stamps: Ints, delay: int) -> Floats:
         """The last figure due by each time and dated no later than each stamp; NaN if it is missing."""

@@ -24,13 +24,13 @@ def ordinary_covariance(likelihood: Likelihood, params: Floats, interior: Bools)
 def sandwich_covariance(likelihood: Likelihood, params: Floats, interior: Bools) -> Floats:
     """White's (1982) covariance, which holds when the shocks are not Gaussian."""
     inverse, identified = _inverse_information(likelihood, params, interior)
-    influence = inverse @ _derivatives(likelihood.value_by_date, likelihood, params, interior)
+    influence = inverse @ derivatives(likelihood.value_by_date, likelihood, params, interior)
     return _embed(influence @ influence.T, interior, identified)
 
 
 def _inverse_information(likelihood: Likelihood, params: Floats, interior: Bools) -> tuple[Floats, Bools]:
     """Also says which parameters are clear of any direction in which the likelihood fails to curve down."""
-    hessian = _derivatives(lambda at: likelihood.value_and_score(at)[1], likelihood, params, interior)[
+    hessian = derivatives(lambda at: likelihood.value_and_score(at)[1], likelihood, params, interior)[
         :, interior
     ]
     information = -np.nan_to_num(hessian + hessian.T) / 2
@@ -42,7 +42,7 @@ def _inverse_information(likelihood: Likelihood, params: Floats, interior: Bools
     return root @ root.T, (vectors[:, ~curved] ** 2).sum(axis=1) < 1e-4
 
 
-def _derivatives(
+def derivatives(
     function: Callable[[Floats], Floats], likelihood: Likelihood, params: Floats, interior: Bools
 ) -> Floats:
     """Central differences, one row per interior parameter, in steps that stay well inside the bounds."""

@@ -10,12 +10,11 @@ import numpy as np
 
 from sscurve.core.arrays import Floats
 from sscurve.core.panel import Data, Panel, as_panel
-from sscurve.core.summary import Summary
 from sscurve.core.units import require_percent
 from sscurve.curve.adjustment import yield_adjustment
 from sscurve.curve.nelson_siegel import FACTORS, forward_loadings, loadings
 from sscurve.kalman.constraints import log_between
-from sscurve.kalman.estimation import CovType, LikelihoodModel
+from sscurve.kalman.estimation import LikelihoodModel
 from sscurve.kalman.search import Optimum
 from sscurve.models.afns import AFNSResults
 from sscurve.models.factor_curve.layout import DECAY, Factors
@@ -89,11 +88,6 @@ class AFGNSResults(AFNSResults):
         """The faster, which is `decay`, and the slower."""
         return self.decay, self.decay * float(self.matrices.shape[1])
 
-    def summary(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> Summary:
-        summary = super().summary(alpha, cov_type)
-        summary.facts["Decays"] = ", ".join(f"{decay:.4f}" for decay in self.decays)
-        return summary
-
     def loadings_at(self, years: Floats, forward: bool = False) -> Floats:
         fast, slow = ((forward_loadings if forward else loadings)(years, decay) for decay in self.decays)
         return np.hstack([fast, slow[:, 1:]])
@@ -101,3 +95,6 @@ class AFGNSResults(AFNSResults):
     def adjustment_at(self, years: Floats) -> Floats:
         sigma, (fast, slow) = self.matrices.Sigma.diagonal(), self.decays
         return yield_adjustment(years, fast, sigma[:3]) + yield_adjustment(years, slow, [0.0, *sigma[3:]])
+
+    def _facts(self) -> dict[str, str]:
+        return super()._facts() | {"Decays": ", ".join(f"{decay:.4f}" for decay in self.decays)}

@@ -13,13 +13,12 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats
 from sscurve.core.panel import Data, Panel, as_panel
-from sscurve.core.summary import Summary
 from sscurve.core.units import require_percent
 from sscurve.curve.adjustment import PERCENT, yield_adjustment
 from sscurve.curve.lower_bound import INSTANT
 from sscurve.curve.nelson_siegel import CURVATURE_PEAK, FACTORS, loadings
 from sscurve.kalman.constraints import FREE
-from sscurve.kalman.estimation import CovType, LikelihoodModel
+from sscurve.kalman.estimation import LikelihoodModel
 from sscurve.kalman.search import Optimum
 from sscurve.kalman.system import System
 from sscurve.models.afns import AFNS, AFNSResults
@@ -112,12 +111,6 @@ class JSZResults(AFNSResults):
         weights = self.likelihood.W[:, np.argsort(np.argsort(self.panel.maturities))]
         return pd.DataFrame(weights, index=list(FACTORS), columns=self.panel.columns)
 
-    def summary(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> Summary:
-        summary = super().summary(alpha, cov_type)
-        roots = (f"{root if root.imag else root.real:.4f}" for root in self.roots)
-        summary.facts["Risk-neutral roots"] = ", ".join(roots)
-        return summary
-
     def loadings_at(self, years: Floats, forward: bool = False) -> Floats:
         b = self._moments(years)[0]
         if forward:
@@ -137,6 +130,10 @@ class JSZResults(AFNSResults):
 
     def expected_short_rates(self, factors: Floats, years: Floats) -> Floats:
         return super().expected_short_rates(factors, years) + self.yields_at(np.zeros(3), np.zeros(1))
+
+    def _facts(self) -> dict[str, str]:
+        roots = (f"{root if root.imag else root.real:.4f}" for root in self.roots)
+        return super()._facts() | {"Risk-neutral roots": ", ".join(roots)}
 
     def _moments(self, years: Floats) -> tuple[Floats, Floats]:
         return canonical.bond_moments(self._generator, np.maximum(years, INSTANT))

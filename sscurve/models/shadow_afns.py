@@ -14,12 +14,13 @@ import pandas as pd
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import CalibratedForecast, Forecast, Steps, as_horizons, critical_value
 from sscurve.core.panel import Data, Labelled, Panel, as_panel
+from sscurve.core.summary import Summary
 from sscurve.core.units import require_percent
 from sscurve.curve.lower_bound import INSTANT, option_forms, option_forms_score, quadrature
 from sscurve.curve.nelson_siegel import check_decay
 from sscurve.kalman.censored import OFFSET, SPREAD, Censored, censored_mean, censored_sums, new_censored
 from sscurve.kalman.constraints import FREE
-from sscurve.kalman.estimation import LikelihoodModel
+from sscurve.kalman.estimation import CovType, LikelihoodModel
 from sscurve.kalman.search import Optimum
 from sscurve.kalman.states import States
 from sscurve.kalman.system import INTERCEPT, VARIANCE
@@ -129,6 +130,16 @@ class ShadowResults(AFNSResults):
     def shadow_yields(self, maturities: object = None, states: Which = "filtered") -> pd.DataFrame:
         """The yields that the same factors would give without the bound."""
         return self._by_date(super().yields_at(self._factors(states), self._years(maturities)), maturities)
+
+    def summary(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> Summary:
+        summary = super().summary(alpha, cov_type)
+        if below := np.count_nonzero(self.panel.values < self.lower_bound):
+            advice = "" if "lower_bound" in self.params else "; lower_bound=None estimates it"
+            summary.notes.append(
+                f"{below} yields lie below the bound of {self.lower_bound:g}%, the lowest at "
+                f"{np.nanmin(self.panel.values):g}%. The model can only treat that as noise{advice}."
+            )
+        return summary
 
     def yields_at(self, factors: Floats, years: Floats) -> Floats:
         return self._expected_yields(factors, np.zeros((3, 3)), years)

@@ -65,10 +65,8 @@ class FactorLayout(LinearLikelihood):
         self.unidentified = tuple(
             name for name, count in zip(sd_names, self.counts, strict=True) if not count
         )
-        # NaN where it is estimated.
-        self.held_shape = np.array(
-            [math.nan if isinstance(rule, Constraint) else rule for rule in shape.values()], dtype=np.float64
-        )
+        self.held = {name: float(rule) for name, rule in shape.items() if not isinstance(rule, Constraint)}
+        self.held_shape = np.array([self.held.get(name, math.nan) for name in shape])
         self._in_shape = np.isnan(self.held_shape)
         self._in_A = np.ones((m, m), dtype=bool) if correlated else np.eye(m, dtype=bool)
         self._in_Sigma = self._in_A & np.tri(m, dtype=bool)

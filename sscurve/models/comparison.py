@@ -1,0 +1,154 @@
+"""One table of fitted curve models, with likelihood-ratio tests where they nest."""
+
+import math
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from sscurve.features.table import column_name
+from sscurve.kalman.constraints import FREE
+from sscurve.models.afgns import AFGNS
+from sscurve.models.afns import AFNS
+from sscurve.models.factor_curve.layout import dynamics_constraints
+from sscurve.models.factor_curve.results import CurveResults
+from sscurve.models.jsz import JSZ
+from sscurve.models.kalman_dns import MacroLikelihood
+from sscurve.models.shadow_afns import ShadowAFNS
+
+_SHORTFALL = 1e-3  # by which a wider model's maximum may lie below a narrower one's, through rounding
+
+
+def compare(fits: Mapping[Hashable, CurveResults] | Iterable[CurveResults]) -> pd.DataFrame:
+    """A row for each fit of one panel: `llf`, information criteria, and errors in basis points by maturity.
+
+    A model that nests others is tested `against` the largest of them. Where the χ² law does not hold, or either fit
+    has missed its maximum, `p_value` is blank. The likelihood of a model with macro factors covers those series
+    too, so a column `series` then says which rows can be compared.
+    """
+    named = _checked(fits)
+    table = pd.DataFrame(
+        [_row(fit, named) for fit in named.values()], index=pd.Index(list(named), name="model")
+    )
+    return table if table["series"].nunique() > 1 else table.drop(columns="series")
+
+
+def _checked(fits: Any) -> dict[Hashable, CurveResults]:
+    if isinstance(fits, CurveResults):
+        fits = [fits]
+    given = list(fits.values() if isinstance(fits, Mapping) else fits)
+    if not given:
+        raise ValueError("give at least one fit to compare")
+    for fit in given:
+        if not isinstance(fit, CurveResults):
+            raise TypeError(
+                "compare takes fits of AFNS, KalmanDNS, AFGNS, JSZ or ShadowAFNS, which have a likelihood, "
+                f"but got {type(fit).__name__}"
+            )
+    names = list(fits) if isinstance(fits, Mapping) else [repr(fit.model) for fit in given]
+    if len(set(names)) < len(names):
+        raise ValueError("two fits are of the same model; name them in a dict")
+    first = _yields(given[0])
+    for name, fit in zip(names, given, strict=True):
+        if not _yields(fit).equals(first):
+            raise ValueError(f"{name} and {names[0]} were fitted to different yields")
+    return dict(zip(names, given, strict=True))
+
+
+def _yields(fit: CurveResults) -> pd.DataFrame:
+    panel = fit.panel
+    return (
+        pd.DataFrame(panel.values, panel.calendar.ticks, panel.maturities)
+        .dropna(how="all")
+        .sort_index(axis=1)
+    )
+
+
+def _row(fit: CurveResults, named: Mapping[Hashable, CurveResults]) -> dict[str, object]:
+    errors = fit.fit_errors().set_axis(fit.panel.maturities).sort_index()
+    return {
+        "series": " + ".join(["yields", *_macro(fit).columns]),
+        "llf": fit.llf,
+        "parameters": fit.df_model,
+        "aic": fit.aic,
+        "bic": fit.bic,
+        "hqic": fit.hqic,
+        "converged": fit.converged,
+        **_test(fit, named),
+        "rmse": math.sqrt((errors["rmse"] ** 2 * errors["dates"]).sum() / errors["dates"].sum()),
+        **{f"rmse.{column_name(maturity)}": rmse for maturity, rmse in errors["rmse"].items()},
+    }
+
+
+def _test(wide: CurveResults, named: Mapping[Hashable, CurveResults]) -> dict[str, object]:
+    from scipy.stats import chi2
+
+    nested = {name: regular for name, fit in named.items() if (regular := _nests(wide, fit)) is not None}
+    if not nested:
+        return {"against": None, "lr": math.nan, "lr_df": math.nan, "p_value": math.nan}
+    name = max(nested, key=lambda name: (named[name].df_model, named[name].llf))
+    narrow = named[name]
+    statistic, df = 2 * (wide.llf - narrow.llf), wide.df_model - narrow.df_model
+    valid = nested[name] and wide.converged and narrow.converged and statistic > -_SHORTFALL
+    return {
+        "against": name,
+        "lr": statistic,
+        "lr_df": df,
+        "p_value": chi2.sf(statistic, df) if valid else math.nan,
+    }
+
+
+def _nests(wide: CurveResults, narrow: CurveResults) -> bool | None:
+    """None if it does not. Otherwise whether the narrow model lies inside the wide one's bounds, as χ² needs."""
+    if wide.df_model <= narrow.df_model or not _macro(wide).equals(_macro(narrow)):
+        return None
+    held, kind = _held(narrow), type(wide.model)
+    if wide.likelihood.convexity != narrow.likelihood.convexity:
+        return None
+    regular = _inside_bounds(wide, held)
+    if type(narrow.model) is not kind:
+        if type(narrow.model) is not AFNS:
+            return None
+        if kind is JSZ:  # whose factors are others, so that only the decay and the sds keep their meaning
+            held = {name: value for name, value in held.items() if name.startswith(("decay", "sd."))}
+            held |= {"split": 0.0, "root": 0.0, "drift": 0.0}
+        elif kind is ShadowAFNS:
+            regular = False  # at a bound of −∞
+        elif kind is AFGNS and not narrow.likelihood.correlated:
+            held = dict.fromkeys(_cross_terms(wide), 0.0) | held
+            regular = False  # at volatilities of zero, where the second pair's rates mean nothing
+        else:
+            return None
+    return regular if _held(wide).items() <= held.items() else None
+
+
+def _held(fit: CurveResults) -> dict[str, float]:
+    """The values that a fit was not free to choose, under the names of the correlated model."""
+    likelihood = fit.likelihood
+    fixed = fit.params[~fit.optimum.estimated].drop(list(likelihood.unidentified))
+    held = {_full_name(name, fit): value for name, value in fixed.items()}
+    return likelihood.held | dict.fromkeys(_cross_terms(fit), 0.0) | held
+
+
+def _full_name(name: str, fit: CurveResults) -> str:
+    return name if fit.likelihood.correlated else re.sub(r"^(kappa|phi|sigma)(\..+)", r"\1\2\2", name)
+
+
+def _cross_terms(fit: CurveResults) -> set[str]:
+    """Those that the model lacks."""
+    likelihood = fit.likelihood
+    every = dynamics_constraints(likelihood.state_names, True, likelihood.continuous)
+    return set(every) - {_full_name(name, fit) for name in likelihood.param_names}
+
+
+def _inside_bounds(wide: CurveResults, held: Mapping[str, float]) -> bool:
+    free = wide.params.index[wide.optimum.estimated]
+    rules = {_full_name(name, wide): wide.likelihood.constraints[name] for name in free}
+    return all(rules.get(name, FREE).low < value < rules.get(name, FREE).high for name, value in held.items())
+
+
+def _macro(fit: CurveResults) -> pd.DataFrame:
+    if not isinstance(fit.likelihood, MacroLikelihood):
+        return pd.DataFrame()
+    return pd.DataFrame(fit.likelihood.macro.values, columns=fit.likelihood.macro.names)
