@@ -1,0 +1,1 @@
+"""Published figures beside ours. `python -m benchmarks.replication` writes docs/replication.md."""
