@@ -6,6 +6,7 @@ Run `python -m benchmarks.autocurve_scores` with SSCURVE_REFERENCE_DATA naming t
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -25,11 +26,18 @@ def read_panels(folder: Path) -> dict[str, pd.DataFrame]:
     return {name: ss.read_yields(folder / f"{file}.csv") for name, file in PANELS.items()}
 
 
-def cells(model: object, panels: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def reference_panels() -> dict[str, pd.DataFrame]:
+    folder = os.environ.get("SSCURVE_REFERENCE_DATA")
+    return read_panels(Path(folder or sys.exit("SSCURVE_REFERENCE_DATA must name the folder of panels")))
+
+
+def cells(model: object, panels: dict[str, pd.DataFrame], **settings: Any) -> pd.DataFrame:
     """The model's scores by panel and cell, with its interval score over the Gaussian random walk's."""
     tables = {}
     for name, y in panels.items():
-        race = ss.tournament({"model": model, "walk": ss.RandomWalk()}, y, n_jobs=1, progress=False)
+        race = ss.tournament(
+            {"model": model, "walk": ss.RandomWalk()}, y, n_jobs=1, progress=False, **settings
+        )
         scores = race.scores.set_index(["model", "maturity", "horizon"])
         tables[name] = scores.loc["model"].assign(walk_score=scores.loc["walk", "interval_score"])
     return pd.concat(tables, names=["panel"]).dropna(subset="relative_rmse")
@@ -55,8 +63,7 @@ def print_table(title: str, table: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    folder = os.environ.get("SSCURVE_REFERENCE_DATA") or sys.exit(__doc__)
-    panels = read_panels(Path(folder)) | {"US zero-coupon, 1946 to 1991": ss.datasets.us_zero_coupon()}
+    panels = reference_panels() | {"US zero-coupon, 1946 to 1991": ss.datasets.us_zero_coupon()}
     scores = cells(ss.AutoCurve(), panels)
     rmse = scores["relative_rmse"]
     table = rmse.groupby(["panel", "horizon"]).mean().unstack().assign(all=rmse.groupby("panel").mean())

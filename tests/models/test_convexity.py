@@ -6,12 +6,14 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.linear_model import Lasso, Ridge
 
 import sscurve as ss
 from tests.reference import reference_yields
 
 HORIZONS = [1, 2, 12]
 EXACT, OPTIMISED = 1e-10, 1e-4
+WALK_AND_AR1 = [ss.RandomWalk(), ss.AR1()]
 
 # The dynamics that commute with adding a constant to the factors, and how closely each can show it.
 COMMUTING = {
@@ -22,6 +24,17 @@ COMMUTING = {
     "BVAR": (ss.BVAR(), EXACT),
     "HuberAR1": (ss.HuberAR1(), 1e-8),
     "Theta": (ss.Theta(), OPTIMISED),
+    "MeanReversion": (ss.MeanReversion(), EXACT),
+    "LastChange": (ss.LastChange(), EXACT),
+    "Direct": (ss.Direct(Ridge(alpha=5)), EXACT),
+    "Direct, changes": (ss.Direct(Lasso(alpha=0.02), target="change"), EXACT),
+    "QuantileDirect": (ss.QuantileDirect(quantiles=(0.1, 0.5, 0.9)), 1e-8),
+    "Combination": (ss.Combination(WALK_AND_AR1), EXACT),
+    "Combination, MinVariance": (ss.Combination(WALK_AND_AR1, ss.MinVariance()), EXACT),
+    "Combination, BatesGranger": (ss.Combination(WALK_AND_AR1, ss.BatesGranger()), EXACT),
+    "BestOf": (ss.BestOf(dict(enumerate(WALK_AND_AR1))), EXACT),
+    "Tuned": (ss.Tuned(ss.BVAR(), {"alpha": [1, 100]}), EXACT),
+    "Conformal": (ss.Conformal(ss.AR1()), EXACT),
 }
 commuting_dynamics = pytest.mark.parametrize(("dynamics", "tolerance"), COMMUTING.values(), ids=COMMUTING)
 few_examples = settings(max_examples=4)
