@@ -3,14 +3,12 @@
 Run `python -m benchmarks.autocurve_scores` with SSCURVE_REFERENCE_DATA naming the folder of panels.
 """
 
-import os
-import sys
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 import sscurve as ss
+from benchmarks.timing import print_table, reference_panel
 
 PANELS = {
     "South Africa": "za_sarb_monthly",
@@ -22,13 +20,8 @@ PANELS = {
 }
 
 
-def read_panels(folder: Path) -> dict[str, pd.DataFrame]:
-    return {name: ss.read_yields(folder / f"{file}.csv") for name, file in PANELS.items()}
-
-
 def reference_panels() -> dict[str, pd.DataFrame]:
-    folder = os.environ.get("SSCURVE_REFERENCE_DATA")
-    return read_panels(Path(folder or sys.exit("SSCURVE_REFERENCE_DATA must name the folder of panels")))
+    return {name: reference_panel(file) for name, file in PANELS.items()}
 
 
 def cells(model: object, panels: dict[str, pd.DataFrame], **settings: Any) -> pd.DataFrame:
@@ -54,12 +47,8 @@ def pooled(scores: pd.DataFrame) -> pd.Series:
     )
 
 
-def print_table(title: str, table: pd.DataFrame) -> None:
-    print(f"| {title} | " + " | ".join(map(str, table.columns)) + " |")
-    print("|---" + "|---:" * len(table.columns) + "|")
-    for name, row in table.iterrows():
-        print(f"| {name} | " + " | ".join(f"{value:.3f}" for value in row) + " |")
-    print()
+def print_scores(title: str, table: pd.DataFrame) -> None:
+    print_table([title, *map(str, table.columns)], table.map("{:.3f}".format).itertuples())
 
 
 def main() -> None:
@@ -67,7 +56,7 @@ def main() -> None:
     scores = cells(ss.AutoCurve(), panels)
     rmse = scores["relative_rmse"]
     table = rmse.groupby(["panel", "horizon"]).mean().unstack().assign(all=rmse.groupby("panel").mean())
-    print_table("relative RMSE", table.loc[list(panels)])
+    print_scores("relative RMSE", table.loc[list(panels)])
 
     scores = scores.loc[list(PANELS)]
     by_panel = scores.groupby(["panel", "horizon"]).apply(pooled)
@@ -75,7 +64,7 @@ def main() -> None:
     for measure in together:
         table = by_panel[measure].unstack().loc[list(PANELS)]
         table.loc["pooled"] = together[measure]
-        print_table(measure, table)
+        print_scores(measure, table)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ Run `python -m benchmarks.interval_scores` with SSCURVE_REFERENCE_DATA naming th
 import pandas as pd
 
 import sscurve as ss
-from benchmarks.autocurve_scores import cells, pooled, print_table, reference_panels
+from benchmarks.autocurve_scores import cells, pooled, print_scores, reference_panels
 
 WALK = ss.RandomWalk()
 MODELS = {
@@ -27,7 +27,7 @@ def main() -> None:
         rows[name] = scores.groupby("horizon").apply(pooled)
     table = pd.concat(rows)
     for measure in table:
-        print_table(measure, table[measure].unstack().loc[list(MODELS)])
+        print_scores(measure, table[measure].unstack().loc[list(MODELS)])
 
 
 if __name__ == "__main__":

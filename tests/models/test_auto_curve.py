@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sscurve as ss
-from benchmarks.autocurve_scores import cells, pooled, read_panels
+from benchmarks.autocurve_scores import PANELS, cells, pooled
 from sscurve.models.auto_curve import RULES
-from tests.reference import reference_path
+from tests.reference import reference_yields
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def y():
 
 @pytest.fixture(scope="module")
 def scores():
-    return cells(ss.AutoCurve(), read_panels(reference_path("")))
+    return cells(ss.AutoCurve(), {name: reference_yields(file) for name, file in PANELS.items()})
 
 
 def intervals(y, steps=(1, 12)):

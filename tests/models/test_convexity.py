@@ -57,11 +57,13 @@ def nelson_siegel(maturities, decay):
     return np.column_stack([np.ones_like(x), slope, slope - np.exp(-x)])
 
 
-def convexity(y, decay):
-    """c in percent, from the annual volatilities of the least-squares factors, in decimals."""
+def convexity(y, decay, volatilities=None):
+    """c in percent, worked out in decimals; by default from the least-squares factors' volatilities."""
     from scipy.integrate import quad
 
-    sigma = ss.DNS(decay).fit(y).factors.diff().std().to_numpy() * np.sqrt(12) / 100
+    if volatilities is None:
+        volatilities = ss.DNS(decay).fit(y).factors.diff().std() * np.sqrt(12)
+    sigma = volatilities.to_numpy() / 100
 
     def integrand(s):
         return s**2 * ((sigma * nelson_siegel([s], decay)) ** 2).sum()
@@ -150,6 +152,23 @@ def test_3_subtracted_only_at_the_rebuild_it_shifts_the_forecast_by_all_of_c(cur
     with_term, without = fits(*curve, ss.AR1())
     rebuilt = with_term.curve.yields(without.dynamics.forecast(HORIZONS).to_numpy())
     assert_allclose(rebuilt - without.forecast(HORIZONS), at_every_horizon(-convexity(*curve)), 0, EXACT)
+
+
+@few_examples
+@given(curve=curves(between=(3, 5)))
+def test_4_it_does_not_cancel_in_the_one_step_likelihood(curve):
+    y, decay = curve
+    with_term, without = (ss.AFNS(decay, convexity=term, check_units=False) for term in (True, False))
+    fit = with_term.fit(y)
+    c = convexity(y, decay, fit.params.filter(like="sigma."))
+    assert fit.llf == pytest.approx(without.likelihood(y + c).loglike(fit.params), rel=EXACT)
+    assert abs(fit.llf - without.fit(y).llf) > 0.1
+
+
+def test_4_on_the_south_african_panel():
+    y = reference_yields("za_sarb_monthly")
+    assert ss.AFNS(0.25).fit(y).llf == pytest.approx(-127.944, abs=1e-3)
+    assert ss.AFNS(0.25, convexity=False).fit(y).llf == pytest.approx(-108.66, abs=5e-3)
 
 
 @given(curve=curves())
