@@ -12,7 +12,7 @@ import sscurve as ss
 from tests.reference import reference_yields
 
 HORIZONS = [1, 2, 12]
-EXACT, OPTIMISED = 1e-10, 1e-4
+EXACT, OPTIMISED = 1e-10, 1e-6
 WALK_AND_AR1 = [ss.RandomWalk(), ss.AR1()]
 
 # The dynamics that commute with adding a constant to the factors, and how closely each can show it.
@@ -24,6 +24,12 @@ COMMUTING = {
     "BVAR": (ss.BVAR(), EXACT),
     "HuberAR1": (ss.HuberAR1(), 1e-8),
     "Theta": (ss.Theta(), OPTIMISED),
+    "LocalLevel": (ss.LocalLevel(), OPTIMISED),
+    "LocalLinearTrend": (ss.LocalLinearTrend(), OPTIMISED),
+    "MarkovSwitching": (ss.MarkovSwitching(), OPTIMISED),
+    "ARIMA": (ss.ARIMA(), OPTIMISED),
+    "ARIMA(1, 0, 1)": (ss.ARIMA((1, 0, 1)), OPTIMISED),
+    "ARFIMA": (ss.ARFIMA(), OPTIMISED),
     "MeanReversion": (ss.MeanReversion(), EXACT),
     "LastChange": (ss.LastChange(), EXACT),
     "Direct": (ss.Direct(Ridge(alpha=5)), EXACT),

@@ -74,6 +74,13 @@ def test_an_indicator_keeps_the_errors_of_todays_regime():
         model.fit(y)
 
 
+def test_markov_switching_finds_the_regimes_itself():
+    wild = np.arange(480) // 40 % 2 == 1
+    y, model = walk(np.where(wild, 5.0, 1.0)), ss.Conformal(WALK, regime=ss.MarkovSwitching())
+    assert abs(np.corrcoef(model.fit(y).regimes[2:], wild[2:])[0, 1]) > 0.8
+    assert half_width(model, y) > 3 * half_width(model, y[:430])
+
+
 def test_garch_scales_equal_those_of_arch():
     from arch import arch_model
 

@@ -12,6 +12,7 @@ WITH_INTERVALS = {
     "Conformal": ss.Conformal(ss.AR1()),
     "Conformal, closed form": ss.Conformal(ss.ForwardDrift()),
     "Conformal, indicator": ss.Conformal(ss.AR1(), regime="rising"),
+    "Conformal, Markov": ss.Conformal(ss.RandomWalk(), initial=12, regime=ss.MarkovSwitching()),
     "Conformal, GARCH": ss.Conformal(ss.RandomWalk(), volatility=ss.GARCH()),
     "QuantileDirect": ss.QuantileDirect(quantiles=(0.05, 0.5, 0.95)),
 }
