@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.panel import Labelled, Panel
+from sscurve.core.panel import Labelled, Panel, describe_label
+from sscurve.core.summary import Summary
 
 Steps = int | Sequence[int] | Ints
 
@@ -71,6 +72,17 @@ class Forecast:
         names = ("mean", "mean_se", "mean_ci_lower", "mean_ci_upper")
         parts = (self.mean, np.sqrt(self.variance), *self.bounds(alpha))
         return pd.concat({name: self._label(part) for name, part in zip(names, parts, strict=True)}, axis=1)
+
+    def _repr_html_(self) -> str:
+        tables, notes = {"Mean": pd.DataFrame(self.predicted_mean)}, []
+        try:
+            lower, upper = (pd.DataFrame(self._label(end)) for end in self.bounds(0.05))
+            tables |= {"95% interval, lower end": lower, "95% interval, upper end": upper}
+        except ValueError as error:  # too little history for calibrated intervals
+            notes.append(str(error))
+        return Summary(
+            "Forecast", {"From": describe_label(self.panel.index[-1])}, tables, notes
+        )._repr_html_()
 
     def _label(self, values: Floats) -> Labelled:
         return self.panel.label(values, self.panel.calendar.future(self.horizons))

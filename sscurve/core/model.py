@@ -5,10 +5,12 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import Forecast, Steps, as_horizons
-from sscurve.core.panel import Data, Labelled, Panel, as_panel
+from sscurve.core.panel import Data, Labelled, Panel, as_panel, describe_label
+from sscurve.core.summary import Summary
 
 
 class FitError(ValueError):
@@ -55,6 +57,19 @@ class Results(ABC):
         """The forecast with its intervals."""
         horizons = as_horizons(steps)
         return Forecast(self.panel, horizons, self.forecast_mean(horizons), self.forecast_variance(horizons))
+
+    def _repr_html_(self) -> str:
+        """What is already known: a forecast can take long, so none is made."""
+        first, last = map(describe_label, self.panel.index[[0, -1]])
+        facts = {"Sample": f"{first} to {last}", "Series": str(len(self.panel.columns))}
+        facts |= {} if has_converged(self) else {"Converged": "NO"}
+        found = {name: getattr(self, name, None) for name in ("params", "weights", "factors")}
+        tables = {
+            name: pd.DataFrame(table).tail(5 if name == "factors" else len(table))
+            for name, table in found.items()
+            if isinstance(table, pd.DataFrame | pd.Series)
+        }
+        return Summary(type(self).__name__, facts, tables)._repr_html_()
 
 
 class Model(ABC):

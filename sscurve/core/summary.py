@@ -5,6 +5,8 @@ from html import escape
 
 import pandas as pd
 
+_MOST_ROWS = 200
+
 
 @dataclass
 class Summary:
@@ -30,9 +32,11 @@ class Summary:
         for name, table in self.tables.items():
             parts += [
                 f"<h4>{escape(name)}</h4>",
-                table.to_html(float_format=format_number, na_rep="", border=0),
+                table.to_html(float_format=format_number, na_rep="", border=0, max_rows=_MOST_ROWS),
             ]
-        return "\n".join(parts + [f"<p>{escape(note)}</p>" for note in self.notes])
+        parts += [f"<p>{escape(note)}</p>" for note in self.notes]
+        # These classes keep a notebook from reading a name with dollar signs as mathematics.
+        return "\n".join(['<div class="tex2jax_ignore mathjax_ignore">', *parts, "</div>"])
 
 
 def format_number(value: float) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.replay import outcomes
+from sscurve.core.summary import Summary
 from sscurve.evaluate import significance
 from sscurve.evaluate.facts import persistence
 from sscurve.evaluate.schedule import Course, Record
@@ -62,7 +63,11 @@ class TournamentResults:
         return self.leaderboard().to_string(float_format="{:.4f}".format, na_rep="")
 
     def _repr_html_(self) -> str:
-        return self.leaderboard().to_html(float_format="{:.4f}".format, na_rep="")
+        facts = {"Origins": str(len(self.origins)), "Horizons": ", ".join(map(str, self._cell_horizons))}
+        board = {"Leaderboard: below 1 beats the random walk": self.leaderboard()}
+        return Summary(
+            "Tournament", facts, board, ["confidence_set() tests whether a win is real."]
+        )._repr_html_()
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
@@ -174,7 +179,11 @@ class TournamentResults:
         return self._by_cell(scores | found, names)
 
     def confidence_set(
-        self, size: float = 0.1, horizon: int | None = None, maturity: Hashable | None = None
+        self,
+        size: float = 0.1,
+        horizon: int | None = None,
+        maturity: Hashable | None = None,
+        models: Sequence[str] | None = None,
     ) -> pd.DataFrame:
         """The models, the benchmark among them, that cannot be told from the best at level `size`.
 
@@ -183,10 +192,11 @@ class TournamentResults:
         """
         if not 0 < size < 1:
             raise ValueError(f"size must lie between 0 and 1, but got {size!r}")
-        field = self._field
+        field, names = self._field, self._chosen(models)
+        entries = [self.names.index(name) for name in names]
         rows = _positions("horizon", self._cell_horizons, horizon)
         columns = _positions("maturity", self.panel.columns.tolist(), maturity)
-        losses = np.concatenate([field.charged_losses, field.benchmark_losses[None]])
+        losses = np.concatenate([field.charged_losses[entries], field.benchmark_losses[None]])
         scaled = ratio(losses, np.nansum(field.benchmark_losses, axis=0))[:, :, rows][..., columns]
         losses = np.nansum(scaled, axis=(2, 3))[:, ~np.isnan(scaled[-1]).all(axis=(1, 2))]
         # The errors of a single split all overlap, which leaves nothing to test.
@@ -201,7 +211,7 @@ class TournamentResults:
             "dm_statistic": dm[:, 0],
             "dm_pvalue": dm[:, 1],
         }
-        index = pd.Index([*self.names, BENCHMARK], name="model")
+        index = pd.Index([*names, BENCHMARK], name="model")
         return pd.DataFrame(table, index=index).sort_values("loss", kind="stable")
 
     def importances(self) -> pd.DataFrame:

@@ -48,13 +48,18 @@ def gph(x: Data, bandwidth: int | None = None) -> GPH:
     return estimate
 
 
-def _regress(values: Floats, bandwidth: int) -> tuple[float, float]:
-    """The slope and its asymptotic standard error."""
+def log_periodogram(values: Floats, bandwidth: int) -> tuple[Floats, Floats]:
+    """The regressor and the log-periodogram, up to a constant, at the lowest frequencies."""
     centred = values - values.mean()
     amplitude = np.abs(np.fft.rfft(centred)[1 : bandwidth + 1])
     if amplitude.min() <= ROUNDING * np.linalg.norm(centred):
         raise FitError("the series repeats exactly, so its periodogram has zeros and no logarithm")
-    regressor = -2 * np.log(2 * np.sin(np.pi * np.arange(1, bandwidth + 1) / len(values)))
+    return -2 * np.log(2 * np.sin(np.pi * np.arange(1, bandwidth + 1) / len(values))), 2 * np.log(amplitude)
+
+
+def _regress(values: Floats, bandwidth: int) -> tuple[float, float]:
+    """The slope and its asymptotic standard error."""
+    regressor, power = log_periodogram(values, bandwidth)
     regressor -= regressor.mean()
     spread = float(regressor @ regressor)
-    return float(regressor @ (2 * np.log(amplitude))) / spread, math.pi / math.sqrt(6 * spread)
+    return float(regressor @ power) / spread, math.pi / math.sqrt(6 * spread)

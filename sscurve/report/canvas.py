@@ -133,9 +133,10 @@ def whole_numbers(ax: Axes, most: int = 8) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1))
 
 
-def label_places(axis: Any, labels: Sequence[object], most: int) -> None:
-    """Name the places 0, 1, 2, … of an axis, or evenly spaced ones if there are more than `most`."""
-    places = range(0, len(labels), -(-len(labels) // most))
+def label_places(axis: Any, labels: Sequence[object], most: int, few: int = 6) -> None:
+    """Name the places 0, 1, 2, … of an axis; of more than `most`, a `few` that end with the last."""
+    stride = 1 if len(labels) <= most else -(-len(labels) // few)
+    places = range(len(labels) - 1, -1, -stride)[::-1]
     axis.set_ticks(places, [plain(labels[place]) for place in places])
 
 

@@ -13,10 +13,10 @@ from sscurve.core.maturity import as_maturities
 from sscurve.core.panel import Data, as_panel
 from sscurve.report import canvas as c
 from sscurve.report.canvas import Target, canvas, styled
-from sscurve.report.fits import curve_on, fit_errors, is_curve, observed_and_fitted, require, rms
+from sscurve.report.fits import curve_on, factors_of, fit_errors, is_curve, observed_and_fitted, require, rms
 from sscurve.report.wording import Columns, date_name, maturity_name, units_of
 
-_MOST_STRIPS = 400  # of dates, in a heat map
+_MOST_STRIPS = 800  # of dates, in a heat map
 
 
 @styled
@@ -34,11 +34,8 @@ def plot_yields(y: Data, maturities: Any = None, *, ax: Target = None) -> Figure
 @styled
 def plot_factors(results: Any, alpha: float = 0.05, *, ax: Target = None) -> Figure:
     """Smoothed states with their 1 − alpha bands; or two-step factors, which have none."""
-    if hasattr(results, "states"):
-        means, margins = results.states.smoothed, critical_value(alpha) * results.states.smoothed_se
-    else:
-        require(results, "factors", "a fit with states or factors")
-        means, margins = results.factors.dropna(how="all"), None
+    means, errors = factors_of(results)
+    margins = None if errors is None else critical_value(alpha) * errors
     figure, axes = canvas(
         ax, means.shape[1], height=max(1.35, 2.8 / means.shape[1]), overlay=True, sharex=True
     )
@@ -114,7 +111,7 @@ def plot_residuals(results: Any, *, ax: Target = None) -> Figure:
         *ax.plot(places, rms(errors).to_numpy(), "D", color=c.ORANGE, markersize=size),
     ]
     c.legend(ax, artists, ["middle 90% of errors", "mean", "RMSE"])
-    c.label_places(ax.xaxis, Columns(errors.columns).names, 16)
+    c.label_places(ax.xaxis, Columns(errors.columns).names, 18, 10)
     ax.use_sticky_edges = False
     ax.grid(False, axis="x")
     ax.set_ylabel(units.error)
@@ -140,7 +137,7 @@ def plot_residual_history(results: Any, *, ax: Target = None) -> Figure:
         rasterized=True,
     )
     figure.colorbar(mesh, ax=ax, label=units.error, extend="both", pad=0.015).outline.set_visible(False)
-    c.label_places(ax.yaxis, Columns(errors.columns).names, 12)
+    c.label_places(ax.yaxis, Columns(errors.columns).names, 15)
     ax.grid(False)
     return figure
 
@@ -179,6 +176,24 @@ def plot_term_premium(results: Any, maturities: Any = None, *, ax: Target = None
     figure, (ax,) = canvas(ax, height=2.6)
     c.zero_line(ax)
     _lines(ax, premium, list(map(maturity_name, premium.columns)))
+    ax.set_ylabel("percent")
+    return figure
+
+
+@styled
+def plot_shadow_rate(results: Any, alpha: float = 0.05, *, ax: Target = None) -> Figure:
+    """The filtered shadow short rate with its 1 − alpha band, the lower bound, and the shortest yield."""
+    require(results, "shadow_rate", "a ShadowAFNS fit")
+    shadow, observed = results.shadow_rate(alpha), observed_and_fitted(results)[0].dropna(axis=1, how="all")
+    figure, (ax,) = canvas(ax)
+    dates = c.times(shadow.index)
+    c.band(ax, dates, shadow["lower"], shadow["upper"], c.BLUE)
+    lines = [
+        *ax.plot(dates, shadow["shadow_rate"].to_numpy(), color=c.BLUE, zorder=3),
+        *ax.plot(dates, observed.iloc[:, 0].to_numpy(), color=c.INK, linewidth=0.8),
+        ax.axhline(results.lower_bound, color=c.ORANGE, linewidth=1, linestyle="--"),
+    ]
+    c.legend(ax, lines, ["shadow short rate", f"{Columns(observed.columns).names[0]} yield", "lower bound"])
     ax.set_ylabel("percent")
     return figure
 

@@ -7,13 +7,18 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.forecast import Steps
-from sscurve.core.model import ColumnResults, FitError, has_converged
-from sscurve.core.summary import format_number
+from sscurve.core.model import FitError, has_converged
 from sscurve.kalman.estimation import LikelihoodResults
+from sscurve.kalman.linear_results import LinearResults
+from sscurve.models.arfima import ARFIMAResults
+from sscurve.models.arima import ARIMAResults
+from sscurve.models.series.switching_results import SwitchingResults
 from sscurve.report import curve_plots as plots
-from sscurve.report.fits import fit_errors, forecast_of, is_curve, model_name, rms
-from sscurve.report.forecast_page import forecast_blocks, forecast_page, outlook
+from sscurve.report.estimates import add_estimates
+from sscurve.report.fits import factors_of, fit_errors, forecast_of, is_curve, model_name, rms, series_fits
+from sscurve.report.forecast_page import blank_forecasts, forecast_blocks, forecast_page, outlook
 from sscurve.report.page import Page, Plot, Table
+from sscurve.report.series_plots import plot_gph, plot_regimes
 from sscurve.report.wording import (
     Columns,
     count,
@@ -28,6 +33,7 @@ from sscurve.report.wording import (
 )
 
 _MOST_STATES = 8
+_IN_SAMPLE = "A forecast of no change misses by {}. Both are in sample: only a tournament tests forecasts."
 
 
 def fit_page(results: Any, steps: Steps, alpha: float, name: str | None) -> Page:
@@ -35,11 +41,14 @@ def fit_page(results: Any, steps: Steps, alpha: float, name: str | None) -> Page
     if is_curve(results) or isinstance(results, LikelihoodResults):
         page = _curve_page(results, name) if is_curve(results) else _likelihood_page(results, name)
         _add_states(page, results, alpha)
+        _add_shadow_rate(page, results, alpha)
         _add_no_arbitrage(page, results)
+        _add_regimes(page, results)
+        _add_memory(page, results)
         _add_forecast(page, results, steps, alpha)
     else:
         page = forecast_page(*forecast_of(results, steps, alpha), alpha, name)
-    _add_estimates(page, results, alpha)
+    add_estimates(page, results, alpha)
     if not has_converged(results):
         page.findings.insert(0, f"Where the search stopped: {page.headline}.")
         page.headline = f"The {name} fit did not converge"
@@ -63,9 +72,13 @@ def _curve_page(results: Any, name: str) -> Page:
         f"{units.amount(by_maturity.min())} at {columns.name(by_maturity.idxmin())} to "
         f"{units.amount(by_maturity.max())} at {columns.name(by_maturity.idxmax())}. The worst date is "
         f"{date_name(panel, by_date.idxmax())}, at {units.amount(by_date.max())}.",
-        *_against_no_change(results),
     ]
-    factors = (results.states.filtered if hasattr(results, "states") else results.factors).shape[1]
+    if errors_ahead := _one_step_errors(results):
+        model, walk = map(units.amount, errors_ahead)
+        page.findings.append(
+            f"Its predictions one {step_name(panel)} ahead miss by {model}. {_IN_SAMPLE.format(walk)}"
+        )
+    factors = factors_of(results)[0].shape[1]
     if len(by_maturity) <= factors:
         page.cautions.append(
             f"With {count(len(by_maturity), 'maturity')} and {factors} factors, a close fit is all but "
@@ -73,11 +86,10 @@ def _curve_page(results: Any, name: str) -> Page:
         )
     page.figures = {f"RMSE, {units.error}": units.write(units.scale * overall)} | _likelihood_figures(results)
     if hasattr(results, "decay"):
-        page.figures["decay λ, per year"] = ", ".join(map(number, np.ravel(results.decay)))
+        decays = np.ravel(getattr(results, "decays", results.decay))
+        page.figures["decay λ, per year"] = ", ".join(map(number, decays))
     table = pd.DataFrame({"mean": errors.mean(), "RMSE": rms(errors), "largest": errors.abs().max()})
-    table = (
-        (units.scale * table).assign(dates=errors.count()).set_axis(pd.Index(columns.names, name="maturity"))
-    )
+    table = columns.rows_of((units.scale * table).assign(dates=errors.count()))
     page.add(
         "Fit",
         Plot(partial(plots.plot_curves, results), "Fitted curves.", "Dots are observed yields."),
@@ -93,8 +105,14 @@ def _curve_page(results: Any, name: str) -> Page:
 
 
 def _likelihood_page(results: Any, name: str) -> Page:
-    headline = f"{name} reaches a log-likelihood of {fixed(results.llf, 2)}"
-    page = Page(f"{name} fit", headline, f"{sample(results.panel)}.", _against_no_change(results))
+    panel = results.panel
+    page = Page(
+        f"{name} fit", f"{name} reaches a log-likelihood of {fixed(results.llf, 2)}", f"{sample(panel)}."
+    )
+    if errors_ahead := _one_step_errors(results):
+        model, walk = map(units_of(panel).amount, errors_ahead)
+        page.headline = f"{name} predicts one {step_name(panel)} ahead with a typical error of {model}"
+        page.findings.append(f"That is the root mean squared error. {_IN_SAMPLE.format(walk)}")
     page.figures = _likelihood_figures(results)
     page.add("The data", Plot(partial(plots.plot_yields, results.panel), "As given to the model.", ""))
     return page
@@ -109,40 +127,89 @@ def _likelihood_figures(results: Any) -> dict[str, str]:
     }
 
 
-def _against_no_change(results: Any) -> list[str]:
+def _one_step_errors(results: Any) -> tuple[float, ...]:
+    """The RMSE of the model's predictions and of no change, on the same cells; empty if there are none."""
     if not (isinstance(results, LikelihoodResults) and hasattr(results, "resid")):
-        return []
-    panel = results.panel
-    errors = pd.DataFrame(results.resid).reindex(panel.index).to_numpy()
-    changes = panel.to_frame().diff().to_numpy()
+        return ()
+    errors, changes = pd.DataFrame(results.resid).to_numpy(), results.panel.to_frame().diff().to_numpy()
     both = ~np.isnan(errors + changes)
-    if not changes[both].any():
-        return []
-    model, walk = (np.sqrt(np.mean(values[both] ** 2)) for values in (errors, changes))
-    units = units_of(panel)
-    return [
-        f"Its predictions one {step_name(panel)} ahead miss by {units.amount(model)}, against "
-        f"{units.amount(walk)} for a forecast of no change. Those are in sample; only a tournament shows "
-        "whether it can forecast."
-    ]
+    return tuple(np.sqrt(np.mean(each[both] ** 2)) for each in (errors, changes)) if both.any() else ()
 
 
 def _add_states(page: Page, results: Any, alpha: float) -> None:
-    if hasattr(results, "states") and results.states.filtered.shape[1] <= _MOST_STATES:
-        caption = f"Smoothed over the whole sample. The {level(alpha)} bands take the parameters as known."
-    elif hasattr(results, "factors"):
-        caption = "By least squares, date by date."
-    else:
+    first, *_ = series_fits(results).values()
+    # An ARIMA's states are bookkeeping.
+    meaningful = isinstance(first, LinearResults) and not isinstance(first, ARIMAResults | ARFIMAResults)
+    if not (is_curve(results) or meaningful):
         return
+    means, errors = factors_of(results)
+    if means.shape[1] > _MOST_STATES:
+        return
+    caption = "By least squares, date by date."
+    if errors is not None:
+        caption = f"Smoothed over the whole sample. The {level(alpha)} bands take the parameters as known"
+        caption += (
+            ", and are often thinner than the line." if (errors.median() < 0.03 * means.std()).any() else "."
+        )
     title = "Factors" if is_curve(results) else "States"
     page.add(title, Plot(partial(plots.plot_factors, results, alpha), f"{title} by date.", caption))
+
+
+def _add_shadow_rate(page: Page, results: Any, alpha: float) -> None:
+    if not hasattr(results, "shadow_rate"):
+        return
+    shadow, bound = results.shadow_rate(alpha), results.lower_bound
+    rate, lower, upper = (fixed(value, 2) for value in shadow.iloc[-1])
+    lowest = shadow["shadow_rate"]
+    page.findings.insert(
+        1,
+        f"The shadow short rate ends at {rate}% ({level(alpha)} band {lower}% to {upper}%). It lies under the "
+        f"bound of {fixed(bound, 2)}% on {(lowest < bound).mean():.0%} of the dates, and is lowest in "
+        f"{date_name(results.panel, lowest.idxmin())}, at {fixed(lowest.min(), 2)}%.",
+    )
+    caption = (
+        f"The {level(alpha)} band takes the parameters as known. Under the bound the level depends much more "
+        "on the choice of model and of bound than the band shows."
+    )
+    page.add(
+        "Shadow rate",
+        Plot(
+            partial(plots.plot_shadow_rate, results, alpha), "The short rate if there were no bound.", caption
+        ),
+    )
+
+
+def _add_regimes(page: Page, results: Any) -> None:
+    fits = series_fits(results)
+    if not all(isinstance(fit, SwitchingResults) for fit in fits.values()):
+        return
+    latest = {name: fit.filtered_marginal_probabilities.iloc[-1] for name, fit in fits.items()}
+    likeliest = [f"{name} in regime {p.idxmax()} (probability {p.max():.0%})" for name, p in latest.items()]
+    page.findings.append(f"The sample ends with {listing(likeliest)}.")
+    caption = (
+        "The shading is each regime's probability, given the whole sample, and the unshaded part is regime 0. "
+        "Regimes are numbered by rising variance, or by rising mean if they share one. The line is the series."
+    )
+    page.add("Regimes", Plot(partial(plot_regimes, results), "Regime probabilities.", caption))
+
+
+def _add_memory(page: Page, results: Any) -> None:
+    fits = series_fits(results)
+    if not all(isinstance(fit, ARFIMAResults) and np.isfinite(fit.d_se) for fit in fits.values()):
+        return
+    estimates = [
+        f"{fixed(fit.d, 2)} for {name} (standard error {fit.d_se:.2f})" for name, fit in fits.items()
+    ]
+    page.findings.append(f"The memory d is {listing(estimates)}. A random walk has 1, and short memory 0.")
+    caption = "The slope is d; where the series had to be differenced, d is the slope plus one for each time."
+    page.add("Long memory", Plot(partial(plot_gph, results), "The GPH regression.", caption))
 
 
 def _add_no_arbitrage(page: Page, results: Any) -> None:
     blocks = []
     if hasattr(results, "yield_adjustment") and (term := 100 * results.yield_adjustment()).any():
         caption = (
-            f"What no-arbitrage adds to the Nelson-Siegel curve: {fixed(term.min(), 1)} basis points at "
+            f"What the absence of arbitrage adds to the curve: {fixed(term.min(), 1)} basis points at "
             f"{Columns(term.index).name(term.idxmin())}."
         )
         blocks.append(Plot(partial(plots.plot_convexity, results), "The convexity term.", caption))
@@ -162,38 +229,9 @@ def _add_forecast(page: Page, results: Any, steps: Steps, alpha: float) -> None:
     except FitError as error:
         page.cautions.append(f"There is no forecast: {error}.")
         return
+    page.cautions += blank_forecasts(forecast)
     page.add(
         "Forecast",
         "{}. {}".format(*outlook(forecast, alpha)),
         *forecast_blocks(forecast, without_intervals, alpha),
-    )
-
-
-def _add_estimates(page: Page, results: Any, alpha: float) -> None:
-    if isinstance(results, LikelihoodResults):
-        summary = results.summary(alpha)
-        (title, table), *_ = summary.tables.items()
-        estimates = Table(table.rename_axis("parameter"), f"{title}.", summary.title, default=format_number)
-        page.add("Estimates", estimates, *summary.notes)
-        if len(stuck := results.params.index[results.on_boundary]):
-            page.findings.append(f"On a boundary, and so without a standard error: {listing(stuck)}.")
-    elif isinstance(weights := getattr(results, "weights", None), pd.DataFrame):
-        page.add("What it chose", Table(weights, "Weights.", "Before and after learning from this data."))
-    elif (table := _parameters(results)) is not None:
-        page.add("Estimates", Table(table, "Parameters.", default=format_number))
-
-
-def _parameters(results: Any) -> pd.DataFrame | None:
-    """Those of a model fitted column by column, or of a two-step model's dynamics."""
-    results = getattr(results, "dynamics", results)
-    if isinstance(results, ColumnResults) and all(hasattr(fit, "params") for fit in results.fits):
-        columns = Columns(results.panel.columns)
-        return pd.DataFrame([fit.params for fit in results.fits], columns.names).iloc[columns.order]
-    params = getattr(results, "params", None)
-    return (
-        params.to_frame("estimate")
-        if isinstance(params, pd.Series)
-        else params
-        if isinstance(params, pd.DataFrame)
-        else None
     )

@@ -9,6 +9,7 @@ from sscurve.core.arrays import Floats
 from sscurve.core.forecast import Forecast, Steps, as_horizons
 from sscurve.core.model import ColumnResults, FitError
 from sscurve.curve.factors import factor_loadings
+from sscurve.kalman.linear_results import LinearResults
 from sscurve.models.dns import DNSResults
 from sscurve.models.factor_curve.results import CurveResults
 from sscurve.report.wording import Columns
@@ -30,6 +31,30 @@ def model_name(results: Any) -> str:
 
 def is_curve(results: Any) -> bool:
     return isinstance(results, CurveResults | DNSResults)
+
+
+def series_fits(results: Any, columns: Any = None) -> dict[str, Any]:
+    """The fits to single series within a fit, by name: of a few columns, or of a two-step model's factors."""
+    results = getattr(results, "dynamics", results)
+    require(results, "panel", "a fit")
+    labels = Columns(results.panel.columns)
+    if not isinstance(results, ColumnResults):
+        return {labels.names[0]: results}
+    return {labels.names[column]: results.fits[column] for column in labels.choose(columns, 4)}
+
+
+def factors_of(results: Any) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Smoothed states and their standard errors, or two-step factors, which have none."""
+    if isinstance(results, LinearResults):
+        return results.states.smoothed, results.states.smoothed_se
+    if isinstance(results, ColumnResults) and isinstance(results.fits[0], LinearResults):
+        fits = series_fits(results)
+        parts = zip(*map(factors_of, fits.values()), strict=True)
+        means, errors = (pd.concat(tables, axis=1, keys=list(fits)) for tables in parts)
+        names = [f"{state} of {column}" for column, state in means.columns]
+        return means.set_axis(names, axis=1), errors.set_axis(names, axis=1)
+    require(results, "factors", "a fit with states or factors")
+    return results.factors.dropna(how="all"), None
 
 
 def observed_and_fitted(results: Any) -> tuple[pd.DataFrame, pd.DataFrame]:

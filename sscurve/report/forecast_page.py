@@ -15,6 +15,7 @@ from sscurve.report.wording import (
     date_name,
     fixed,
     level,
+    listing,
     number,
     sample,
     step_name,
@@ -33,8 +34,15 @@ def forecast_page(forecast: Forecast, without_intervals: str, alpha: float, name
         "This report does not test the forecast. A tournament shows whether the model has beaten the random "
         "walk on this data, and whether its intervals have held.",
     ]
+    page.cautions = blank_forecasts(forecast)
     page.add("Forecast", *forecast_blocks(forecast, without_intervals, alpha))
     return page
+
+
+def blank_forecasts(forecast: Forecast) -> list[str]:
+    names = Columns(forecast.panel.columns).names
+    blank = [names[column] for column in np.flatnonzero(np.isnan(forecast.mean).any(axis=0))]
+    return [f"The model gave no forecast for {listing(blank)}, at one horizon or more."] if blank else []
 
 
 def outlook(forecast: Forecast, alpha: float) -> tuple[str, str]:
@@ -80,13 +88,13 @@ def _table(forecast: Forecast, alpha: float) -> Table:
         rows = rows[[*usual, -1]]
     in_percent = units_of(panel) is PERCENT
     write = partial(fixed, places=2) if in_percent else partial(number, digits=4)
-    table = {"last seen": list(map(write, panel.to_frame().ffill().iloc[-1]))}
+    table = {"last seen": [(write(last), "") for last in panel.to_frame().ffill().iloc[-1]]}
     lower, upper = forecast.bounds(alpha)
     for row, date in zip(rows, panel.calendar.future(forecast.horizons[rows]), strict=True):
         table[date_name(panel, date)] = [
-            write(mean) if np.isnan(low) else f"{write(mean)} ({write(low)}\xa0to\xa0{write(high)})"
+            (write(mean), "" if np.isnan(low) else f"{write(low)} to {write(high)}")
             for mean, low, high in zip(forecast.mean[row], lower[row], upper[row], strict=True)
         ]
-    frame = pd.DataFrame(table, pd.Index(columns.names, name=columns.kind)).iloc[columns.order]
-    caption = "" if np.isnan(lower).all() else f"The {level(alpha)} interval is in brackets."
+    frame = columns.rows_of(pd.DataFrame(table))
+    caption = "" if np.isnan(lower).all() else f"The {level(alpha)} interval is beneath each."
     return Table(frame, "Forecasts, in percent." if in_percent else "Forecasts.", caption)

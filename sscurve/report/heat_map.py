@@ -12,9 +12,9 @@ from sscurve.core.arrays import Floats
 from sscurve.report import canvas as c
 from sscurve.report.canvas import Target, canvas
 
-BLANK = "#e9ebee"
-_MOST_ROWS, _MOST_NUMBERED_COLUMNS = 60, 16
-_GOOD_TO_BAD = LinearSegmentedColormap.from_list("", ["#4f93d2", "#fdfdfd", "#e88b55"]).with_extremes(
+BLANK = "#dfe3e7"
+_MOST_ROWS, _MOST_NUMBERED_COLUMNS = 60, 15
+_GOOD_TO_BAD = LinearSegmentedColormap.from_list("", ["#4f93d2", "#f7f8f9", "#e88b55"]).with_extremes(
     bad=BLANK
 )
 
@@ -49,7 +49,7 @@ def heat_map(
         return
     ax.plot(*np.nonzero(marked)[::-1], "*", color=c.INK, markersize=3, scalex=False, scaley=False)
     if key:
-        bar = ax.figure.colorbar(image, ax=ax, extend="both", pad=0.015, aspect=min(40, 2 * len(table) + 4))
+        bar = ax.figure.colorbar(image, ax=ax, extend="both", pad=0.015, shrink=min(1, 12 / len(table)), anchor=(0, 1))
         bar.set_ticks(list(key), labels=list(key.values()))
         bar.outline.set_visible(False)
 
@@ -59,7 +59,7 @@ def has_room(table: pd.DataFrame, most_columns: int = _MOST_NUMBERED_COLUMNS) ->
 
 
 def label_cells(ax: Axes, table: pd.DataFrame, most_columns: int = _MOST_NUMBERED_COLUMNS) -> None:
-    c.label_places(ax.yaxis, table.index.tolist(), _MOST_ROWS)
+    c.label_places(ax.yaxis, table.index.tolist(), _MOST_ROWS, _MOST_ROWS)
     c.label_places(ax.xaxis, table.columns.tolist(), most_columns)
     ax.set(xlabel=table.columns.name or "", ylabel=table.index.name or "")
     ax.xaxis.tick_top()

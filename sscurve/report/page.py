@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,9 @@ from sscurve.report.wording import number
 
 _MOST_VERTICES = 1500  # a path with more is smaller as pixels
 _MOST_OPEN_ROWS = 24
+_FONTS = ["DejaVu Sans", "Helvetica Neue", "Segoe UI", "Arial"]
+_METADATA = ("Date", "Creator", "Format", "Type")
+_PATH_STEP = re.compile(rb"\nL (\d+\.\d\d)\d* (\d+\.\d\d)\d* ")  # six decimals of a point are four too many
 
 
 @dataclass
@@ -40,11 +44,8 @@ class Plot:
                 for artist in (*ax.lines, *ax.collections):
                     artist.set_rasterized(artist.get_rasterized() or _vertices(artist) > _MOST_VERTICES)
             figure.savefig(svg := io.BytesIO(), format="svg", dpi=144, metadata=dict.fromkeys(_METADATA))
-        return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-
-
-_FONTS = ["DejaVu Sans", "Helvetica Neue", "Segoe UI", "Arial"]
-_METADATA = ("Date", "Creator", "Format", "Type")
+        shorter = _PATH_STEP.sub(rb"L\1 \2", svg.getvalue())
+        return f"data:image/svg+xml;base64,{base64.b64encode(shorter).decode()}"
 
 
 def _vertices(artist: Any) -> int:
@@ -54,7 +55,10 @@ def _vertices(artist: Any) -> int:
 
 @dataclass
 class Table:
-    """`formats` writes the numbers of the columns that it names. A long table starts folded."""
+    """`formats` writes the numbers of the columns that it names. A long table starts folded.
+
+    A cell that is a pair is a value with a note beneath it.
+    """
 
     frame: pd.DataFrame
     title: str
@@ -73,16 +77,18 @@ class Table:
 
     @property
     def textual(self) -> list[bool]:
-        return [dtype.kind not in "iuf" for dtype in self.frame.dtypes]
+        return [pd.api.types.infer_dtype(column) == "string" for _, column in self.frame.items()]
 
     @property
-    def rows(self) -> list[tuple[str, list[str]]]:
+    def rows(self) -> list[tuple[str, list[Any]]]:
         return [
             (str(label), [self._write(name, cell) for name, cell in zip(self.frame, cells, strict=True)])
             for label, *cells in self.frame.itertuples(name=None)
         ]
 
-    def _write(self, column: str, cell: Any) -> str:
+    def _write(self, column: str, cell: Any) -> Any:
+        if isinstance(cell, tuple):
+            return cell
         if pd.isna(cell):
             return ""
         if column in self.formats:

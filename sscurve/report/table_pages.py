@@ -17,7 +17,7 @@ _PERSISTENT, _FAT_TAILED, _EXACT = 0.9, 4.0, 1e-6
 
 def facts_page(facts: pd.DataFrame, y: Data) -> Page:
     columns, panel = Columns(facts.index), None if y is None else as_panel(y)
-    facts, phi, kind = _named(facts), facts["phi"].median(), columns.kind
+    facts, phi, kind = columns.rows_of(facts), facts["phi"].median(), columns.kind
     tested, subject = facts.dropna(subset="adf_level_pvalue"), "series" if columns.years is None else "yields"
     roots = (tested["adf_level_pvalue"] >= SIGNIFICANT).sum()
     if tested.empty:
@@ -74,7 +74,7 @@ def facts_page(facts: pd.DataFrame, y: Data) -> Page:
 
 
 def convexity_page(table: pd.DataFrame, y: Data) -> Page:
-    points = 100 * _named(table)
+    points = 100 * Columns(table.index).rows_of(table)
     term, change = (points[name].abs() for name in ("term", "largest_change"))
     effect = (
         "changes no forecast"
@@ -106,8 +106,3 @@ def convexity_page(table: pd.DataFrame, y: Data) -> Page:
         Table(points, "In basis points.", default=partial(fixed, places=2)),
     )
     return page
-
-
-def _named(table: pd.DataFrame) -> pd.DataFrame:
-    columns = Columns(table.index)
-    return table.set_axis(pd.Index(columns.names, name=columns.kind)).iloc[columns.order]

@@ -9,10 +9,10 @@ from sscurve.evaluate.results import TournamentResults
 from sscurve.evaluate.tournament import FORESIGHT
 from sscurve.report import tournament_plots as plots
 from sscurve.report.page import Page, Plot, Table
-from sscurve.report.verdict import SIGNIFICANT, Verdict, best_by_cell, contenders
+from sscurve.report.verdict import SIGNIFICANT, TIE, Verdict, best_by_cell, contenders
 from sscurve.report.wording import Columns, count, date_name, fixed, level, listing, pvalue, sample, step_name
 
-_LONGEST_REASON = 300
+_LEADERS, _LONGEST_REASON, _MOST_CELLS = 10, 300, 200
 
 
 def tournament_page(race: TournamentResults) -> Page:
@@ -23,12 +23,12 @@ def tournament_page(race: TournamentResults) -> Page:
     if not verdict.rivals.empty:
         page.figures = {
             "best relative RMSE": fixed(verdict.rivals["charged_rmse"].iloc[0], 3),
-            "models ahead of the random walk": f"{len(verdict.ahead)} of {len(verdict.rivals)}",
+            "models below 1": f"{len(verdict.ahead)} of {len(verdict.rivals)}",
             "significantly ahead": str(len(verdict.confirmed)),
             "forecast origins": f"{len(race.origins):,}",
         }
     if board["charged_rmse"].notna().any():
-        page.add("Leaderboard", _leaderboard(race, verdict))
+        page.add("Leaderboard", *_leaderboard(race, verdict))
         page.add("Accuracy", *_accuracy(race, verdict))
     if contenders(race):
         page.add("Winners", *_winners(race))
@@ -84,7 +84,7 @@ def _cautions(race: TournamentResults, verdict: Verdict) -> list[str]:
     return cautions
 
 
-def _leaderboard(race: TournamentResults, verdict: Verdict) -> Table:
+def _leaderboard(race: TournamentResults, verdict: Verdict) -> list[Table]:
     board = verdict.table
     ran, failed = board["forecasts"] > 0, board["failed"].any()
     table = pd.DataFrame(
@@ -112,12 +112,18 @@ def _leaderboard(race: TournamentResults, verdict: Verdict) -> Table:
     if failed:
         caption += " The score on a model's own dates leaves out the charge for its failures."
     formats["failed"] = partial(fixed, places=0)
-    return Table(table.dropna(axis=1, how="all"), "All models, best first.", caption, formats, fold=False)
+    table = table.dropna(axis=1, how="all")
+    if len(table) <= 2 * _LEADERS:
+        return [Table(table, "All models, best first.", caption, formats)]
+    return [
+        Table(table[:_LEADERS].dropna(axis=1, how="all"), f"The best {_LEADERS}.", caption, formats),
+        Table(table, f"All {len(table)} models.", "", formats, fold=True),
+    ]
 
 
 def _accuracy(race: TournamentResults, verdict: Verdict) -> list[Plot]:
     kind = Columns(race.panel.columns).kind
-    caption = "Blue beats the random walk and orange loses to it."
+    caption = "Blue beats the random walk and orange loses to it. Grey has no score."
     blocks = [Plot(partial(plots.plot_relative_rmse, race), "Relative RMSE by horizon.", caption)]
     if len(race.panel.columns) > 1:
         draw = partial(plots.plot_relative_rmse, race, "maturity")
@@ -129,15 +135,16 @@ def _accuracy(race: TournamentResults, verdict: Verdict) -> list[Plot]:
         if len(tests):
             caption = (
                 f"A star marks Diebold-Mariano p < 0.05, uncorrected. Of {count(len(tests), 'cell')} tested, "
-                f"{(signs < 0).sum()} favour the model and {(signs > 0).sum()} the random walk. Chance alone "
+                f"the model wins {(signs < 0).sum()} and loses {(signs > 0).sum()} by that much. Chance alone "
                 f"would star about {SIGNIFICANT * len(tests):.1f}, and neighbouring cells move together."
             )
         blocks.append(Plot(partial(plots.plot_cells, race, best), f"{best}, cell by cell.", caption))
     return blocks
 
 
-def _winners(race: TournamentResults) -> list[Plot]:
-    scored, entries = best_by_cell(race)["score"].count(), len(contenders(race))
+def _winners(race: TournamentResults) -> list[Plot | Table]:
+    best, columns = best_by_cell(race), Columns(race.panel.columns)
+    scored, entries = best["score"].count(), len(contenders(race))
     winners = (
         f"The best of {count(entries, 'model')} in each of {count(scored, 'cell')}, and its relative RMSE. "
         "Winners are picked after the fact, so they flatter what a forecaster could have had."
@@ -147,8 +154,12 @@ def _winners(race: TournamentResults) -> list[Plot]:
         "below √((1 + φʰ)/2). A score under the floor is luck, or structure that an AR(1) lacks. Within each "
         "horizon, maturities lengthen from left to right."
     )
+    names = best.assign(model=best["model"].mask(best["score"] >= 1 - TIE, "random walk"))
+    names = names.pivot(index="maturity", columns="horizon", values="model").loc[columns.labels]
+    table = Table(columns.rows_of(names), "Winners by name.", "With horizons across.", fold=True)
     return [
         Plot(partial(plots.plot_winners, race), "Winners by cell.", winners),
+        *([table] if len(best) <= _MOST_CELLS else []),
         Plot(partial(plots.plot_noise_floor, race), "How much there is to win.", floor),
     ]
 
@@ -162,8 +173,8 @@ def _intervals(race: TournamentResults, board: pd.DataFrame) -> list[Plot | str]
             f"{coverage.max():.0%} ({coverage.idxmax()}) of the outcomes."
         )
     caption = (
-        "Orange coverage falls short of the target. The interval score is the width plus a penalty for each "
-        "miss, so lower is better; width and score are coloured against the median model. Each model is "
+        "Orange coverage is off the target. The interval score is the width plus a penalty for each "
+        "miss, so lower is better; it is coloured against the median model. Each model is "
         "scored on the dates for which it gave an interval."
     )
     return [*blocks, Plot(partial(plots.plot_intervals, race), f"The {target} intervals.", caption)]

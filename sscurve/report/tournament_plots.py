@@ -66,7 +66,7 @@ def plot_winners(race: TournamentResults, *, ax: Target = None) -> Figure:
     labels = [
         *named,
         *[f"{len(wins) - len(named)} other models"] * (len(wins) > len(named)),
-        "none beats the walk",
+        "random walk",
     ]
     shades = [*(0.5 + 0.5 * np.array(to_rgb(shade)) for shade in c.PALETTE[: len(labels) - 1]), BLANK]
     places = {name: min(place, len(named)) for place, name in enumerate(wins.index)}
@@ -118,21 +118,31 @@ def plot_noise_floor(race: TournamentResults, *, ax: Target = None) -> Figure:
 
 @styled
 def plot_intervals(race: TournamentResults, *, ax: Target = None) -> Figure:
-    """Coverage, width and interval score by horizon, for the models that have intervals; best score first."""
+    """Coverage, width and interval score by horizon, for the models that have intervals; best score first.
+
+    Of more than six horizons, it shows six that are evenly spread.
+    """
     coverage, width, score = (
         _by_model(race, name, "horizon") for name in ("coverage", "width", "interval_score")
     )
+    shown = np.unique(np.linspace(0, score.shape[1] - 1, 6).round().astype(int))
+    coverage, width, score = (table.iloc[:, shown] for table in (coverage, width, score))
     order = (score / score.median()).mean(axis=1).dropna().sort_values(kind="stable").index
     if order.empty:
         raise ValueError("no model in this tournament has intervals; wrap one in Conformal")
     units = units_of(race.panel)
     figure, axes = canvas_for_rows(ax, len(order) + 1, 3)
-    shortfall = (1 - race.alpha - coverage.loc[order].to_numpy()) / 0.3
-    heat_map(axes[0], coverage.loc[order], shortfall, _share, most_columns=6)
+    off_target = np.abs(1 - race.alpha - coverage.loc[order].to_numpy()) / 0.3
+    heat_map(axes[0], coverage.loc[order], off_target, _share, most_columns=6)
     axes[0].set_title(f"Coverage (target {level(race.alpha)})")
-    for ax, table, title in zip(axes[1:], (width, score), ("Width", "Interval score"), strict=True):
-        table = units.scale * table.loc[order]
-        heat_map(ax, table, _badness(table / table.median(), 2), lambda v: number(v, 2), most_columns=6)
+    width, score = units.scale * width.loc[order], units.scale * score.loc[order]
+    # A narrow interval is no merit in itself, so width has no colour.
+    panels = {
+        "Width": (width, 0 * width.to_numpy()),
+        "Interval score": (score, _badness(score / score.median(), 2)),
+    }
+    for ax, (title, (table, badness)) in zip(axes[1:], panels.items(), strict=True):
+        heat_map(ax, table, badness, lambda value: number(value, 2), most_columns=6)
         ax.set_title(f"{title}, bp" if units.level else title)
         ax.tick_params(labelleft=False)
     return figure

@@ -40,7 +40,7 @@ class Verdict:
 
     @classmethod
     def of(cls, race: TournamentResults) -> "Verdict":
-        tests = race.confidence_set()
+        tests = race.confidence_set(models=[name for name in race.names if not name.endswith(FORESIGHT)])
         table = race.leaderboard().join(tests)
         fair = table.loc[contenders(race)]
         names = fair.index[(fair["charged_rmse"] - 1).abs() > TIE]
@@ -64,8 +64,10 @@ class Verdict:
             fair = " without seeing the future" if self.table.index.str.endswith(FORESIGHT).any() else ""
             return f"No model beats the random walk{fair}"
         if winners := self.confirmed:
-            verb = "beats" if len(winners) == 1 else "beat"
-            return f"{listing(winners, 2)} {verb} the random walk, and the gain is significant"
+            gain = 1 - self.rivals.loc[winners[0], "charged_rmse"]
+            if len(winners) == 1:
+                return f"{winners[0]} beats the random walk by {_percent(gain)}, and the gain is significant"
+            return f"{listing(winners, 2)} beat the random walk by up to {_percent(gain)}, and the gains are significant"
         best = self.ahead.index[0]
         if self.ahead["dm_pvalue"].isna().all():
             return f"{best} is ahead of the random walk, but the gain cannot be tested"
@@ -81,12 +83,18 @@ class Verdict:
         score = best["charged_rmse"]
         found = [
             f"{name} {'is best' if score < 1 else 'comes closest'}: averaged over maturities and horizons, its "
-            f"RMSE is {score:.3f} of the random walk's, or {abs(1 - score):.1%} {'lower' if score < 1 else 'higher'}."
+            f"RMSE is {score:.3f} of the random walk's, or {_percent(abs(1 - score))} {'lower' if score < 1 else 'higher'}."
         ]
         if len(self.rivals) > 1 and score < 1:
             found[0] += f" {len(self.ahead)} of {len(self.rivals)} models scored below 1."
         if score < 1 and not np.isnan(best["dm_pvalue"]):
             found.append(self._evidence(best))
+        if self.confirmed and (winner := self.confirmed[0]) != name:
+            own = self.rivals.loc[winner]
+            found.append(
+                f"{winner} gains less, at {own['charged_rmse']:.3f}, but more steadily: {p_equals(own['holm_pvalue'])} "
+                "after Holm's correction for the number of models."
+            )
         if not np.isnan(self.benchmark_pvalue):
             found.append(self._confidence_set())
         return found
@@ -110,12 +118,17 @@ class Verdict:
         )
 
     def _confidence_set(self) -> str:
-        p, members = p_equals(self.benchmark_pvalue), self.rivals["included"].sum()
+        p, members = p_equals(self.benchmark_pvalue), int(self.rivals["included"].sum())
         if self.benchmark_included:
+            company = f", with {count(members, 'other model')}" if members else ""
             return (
-                f"The random walk stays in the 90% model confidence set ({p}), with {count(members, 'other model')}: "
+                f"The random walk stays in the 90% model confidence set ({p}){company}: "
                 "this sample does not show that anything beats it."
             )
-        inside = self.table.index[self.table["included"]].tolist()
+        inside = self.table.index[self.table["included"].eq(True)].tolist()
         doubt = "" if self.confirmed else " That alone confirms no model's win."
         return f"The random walk falls out of the 90% model confidence set ({p}), which holds {listing(inside)}.{doubt}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else "less than 0.1%"

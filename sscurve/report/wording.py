@@ -61,6 +61,10 @@ class Columns:
     def name(self, label: Any) -> str:
         return self.names[self.labels.get_loc(label)]
 
+    def rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table with a row per label, named and in order."""
+        return table.set_axis(pd.Index(self.names, name=self.kind)).iloc[self.order]
+
     def choose(self, wanted: Any, most: int) -> list[int]:
         """The positions of the columns asked for; by default, a few that span the curve."""
         if wanted is not None:
