@@ -19,8 +19,10 @@ from sscurve.kalman.estimation import LikelihoodResults
 from sscurve.models.dns import DNSResults
 from sscurve.report.fits import forecast_of, is_curve, observed_and_fitted, rms
 from sscurve.report.verdict import Verdict
+from sscurve.report.wording import count, listing
 
 _SHOWN_HORIZONS = (1, 3, 6, 12, 24, 60)
+_SHOWN_MATURITIES = 16
 
 
 def describe(run: Run) -> None:
@@ -152,15 +154,23 @@ def tournament(run: Run, lineup: str | None, names: Sequence[str], **course: Any
             "forecasts": race.forecasts,
         }
 
+    _show_race(run, race, verdict)
+
+
+def _show_race(run: Run, race: Any, verdict: Verdict) -> None:
+    table = verdict.table.assign(included=verdict.table["included"].where(verdict.table["pvalue"].notna()))
     shown = {"relative_rmse": "relative RMSE", "dm_pvalue": "DM p", "included": "in MCS", "wins": "wins"}
-    shown |= {"coverage": f"{100 * (1 - race.alpha):g}% covers", "forecasts": "forecasts", "failed": "failed"}
-    title = f"Leaderboard over {len(race.origins)} origins; below 1 beats the random walk"
-    run.show(title, verdict.table[list(shown)].rename(columns=shown))
-    by_horizon = race.scores.pivot_table("relative_rmse", "model", "horizon").reindex(board.index)
-    run.show("Relative RMSE by horizon", by_horizon)
-    run.screen.append(" ".join([f"{verdict.headline}.", *verdict.findings]))
-    for name, reasons in race.failures.groupby("model", sort=False)["reason"]:
-        say(f"note: {name} failed {len(reasons)} times, first because: {reasons.iloc[0]}")
+    shown |= {"coverage": f"{100 * (1 - race.alpha):g}% covers", "forecasts": "forecasts"}
+    if table["failed"].any():
+        shown |= {"failed": "failed", "charged_rmse": "with failures charged"}
+    title = f"Leaderboard over {count(len(race.origins), 'origin')}; below 1 beats the random walk"
+    run.show(title, table[list(shown)].dropna(axis=1, how="all").rename(columns=shown))
+    by_horizon = race.scores.pivot_table("relative_rmse", "model", "horizon").reindex(table.index)
+    if by_horizon.shape[1] > 1:
+        run.show("Relative RMSE by horizon", by_horizon)
+    run.screen += [f"{verdict.headline}.", *filter(None, [" ".join(verdict.findings)])]
+    for reason, models in race.failures.drop_duplicates("model").groupby("reason", sort=False)["model"]:
+        say(f"note: {listing(models.tolist())} missed forecasts, first because: {reason}")
 
 
 def _fitted(run: Run, name: str, model: Any, starts: int | None = None) -> Any:
@@ -212,7 +222,12 @@ def _add_forecast(run: Run, results: Any, steps: Steps, alpha: float, *, brief: 
     rows = np.ones(len(horizons), bool)
     if isinstance(steps, int) and (brief or steps > 24):
         rows = np.isin(horizons, [*_SHOWN_HORIZONS, steps])
-    run.show(f"Forecast by {run.facts['model']}, in percent", parts["mean"][rows], places=2)
+    title = f"Forecast by {run.facts['model']}, in percent"
+    if brief and (width := run.y.shape[1]) > 2 * _SHOWN_MATURITIES:
+        spread = np.unique(np.geomspace(1, width, _SHOWN_MATURITIES).round().astype(int)) - 1
+        parts = {name: part.iloc[:, spread] for name, part in parts.items()}
+        title += f", at {len(spread)} of {width} maturities"
+    run.show(title, parts["mean"][rows], places=2)
     if bounds.notna().to_numpy().any():
         ends = pd.concat({name: parts[name][rows] for name in ("lower", "upper")}, names=["end"])
         ends = ends.droplevel("date").swaplevel().sort_index()

@@ -18,7 +18,7 @@ from sscurve.cli.messages import as_macro_options, say
 from sscurve.cli.options import Shared
 from sscurve.core.panel import describe_label
 from sscurve.report import render_report
-from sscurve.report.wording import maturity_name
+from sscurve.report.wording import Columns, count, maturity_name, span
 
 _EMBEDDED = "US zero-coupon yields (McCulloch and Kwon)"
 
@@ -66,7 +66,7 @@ def session(
                 )
     _print(run)
     if shared.out:
-        say(f"wrote {len(run.tables)} tables and {shared.out / 'report.html'}")
+        say(f"wrote {count(len(run.tables), 'table')} and {shared.out / 'report.html'}")
 
 
 @contextmanager
@@ -137,8 +137,7 @@ def _print(run: Run) -> None:
         }
         print(files.as_json({"data": data, **run.facts}, run.tables), flush=True)
         return
-    span = " to ".join(dict.fromkeys(map(maturity_name, y.columns[[0, -1]])))
-    terminal.tell(f"{run.source}: {len(y):,} dates from {first} to {last}, {y.shape[1]} maturities, {span}")
+    terminal.tell(f"{run.source}: {count(len(y), 'date')} from {first} to {last}, {span(Columns(y.columns))}")
     for item in run.screen:
         if isinstance(item, str):
             terminal.tell(f"\n{item}")
