@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sscurve.core.arrays import Floats
+from sscurve.core.arrays import Bools, Floats
 from sscurve.core.panel import Panel
 from sscurve.kalman.constraints import IS_BETWEEN, IS_FREE, Constraint
 
@@ -72,6 +72,10 @@ class Likelihood(ABC):
     def is_spurious(self, params: Floats) -> bool:
         """Whether a peak is an artefact. A search prefers any other, and does not call this one converged."""
         return False
+
+    def preferred_twin(self, params: Floats, estimated: Bools) -> Floats | None:
+        """The same model in its conventional form, if these parameters are not. The search goes on from there."""
+        return None
 
     def why_impossible(self, params: Floats) -> str:
         """The reason for a log-likelihood of −∞, for an error message."""

@@ -20,7 +20,7 @@ _FLAT = 1e-4  # a steepness that confirms a peak
 # Distances in x from a bound: where a climb may start, where it is tried on the bound, and a push off it.
 _MARGIN, _NEAR, _PUSH = 1e-3, 0.03, 0.3
 _LINEAR_BELOW = 0.5  # share of its guess below which a standard deviation moves linearly, not by ratios
-_MAX_RESTARTS = 8
+_MAX_RESTARTS, _MAX_TWINS = 8, 3
 
 
 class Optimum(NamedTuple):
@@ -73,7 +73,12 @@ def maximise(
                 best = rival
         if best.status == PEAKED:
             best.run(_FINE, search.maxiter)
-    return search.settle(best)
+    optimum = search.settle(best)
+    for _ in range(_MAX_TWINS):
+        if (twin := likelihood.preferred_twin(optimum.params, estimated)) is None:
+            break
+        optimum = search.settle(search.climb(twin, _FINE, margin=0.0))
+    return optimum
 
 
 def _first_start(

@@ -51,7 +51,7 @@ class ARFIMA(SeriesLikelihoodModel):
         return ARFIMALikelihood(series, self.ar, self.ma, d, se, level_of(values, d))
 
     def results(self, likelihood: "ARFIMALikelihood", optimum: Optimum) -> "ARFIMAResults":
-        return ARFIMAResults(self, likelihood, likelihood.invertible(optimum))
+        return ARFIMAResults(self, likelihood, optimum)
 
 
 class ARFIMALikelihood(ARIMALikelihood):

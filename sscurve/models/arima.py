@@ -1,7 +1,6 @@
 """ARIMA by exact likelihood, with the order given or chosen on the training data."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 
@@ -46,7 +45,7 @@ class ARIMA(SeriesLikelihoodModel):
 
     def results(self, likelihood: ARIMALikelihood, optimum: Optimum) -> "ARIMAResults":
         model = self if self.order else ARIMA((likelihood.p, likelihood.d, likelihood.q))
-        return ARIMAResults(model, likelihood, likelihood.invertible(optimum))
+        return ARIMAResults(model, likelihood, optimum)
 
 
 class ARIMAResults(LinearResults):
@@ -60,20 +59,25 @@ class ARIMAResults(LinearResults):
 
 
 def _best_order(series: Panel) -> ARIMALikelihood:
+    """One climb ranks each order. The best whose full search also ends on a peak is chosen."""
     values = observed(series.values[:, 0], 8)
     d = _differences(values)
-    candidates = []
-    for p, q in product(range(SHARED_STATES + 1), range(SHARED_STATES)):
-        if 5 * (p + q) > len(values):
-            continue
-        likelihood = ARIMALikelihood(series, p, d, q, constant=d == 0)
-        with suppress(FitError):
-            optimum = maximise(likelihood, 1, None, None, MAX_ITERATIONS, 0)
-            if optimum.converged:
-                candidates.append(((p + q) * math.log(len(values) - d) - 2 * optimum.llf, likelihood))
-    if not candidates:
-        raise FitError("no order of ARIMA could be fitted")
-    return min(candidates, key=lambda candidate: candidate[0])[1]
+
+    def search(likelihood: ARIMALikelihood, starts: int | None) -> Optimum:
+        return maximise(likelihood, starts, None, None, MAX_ITERATIONS, 0)
+
+    def bic(likelihood: ARIMALikelihood) -> float:
+        return (likelihood.p + likelihood.q) * math.log(len(values) - d) - 2 * search(likelihood, 1).llf
+
+    candidates = [
+        ARIMALikelihood(series, p, d, q, constant=d == 0)
+        for p, q in product(range(SHARED_STATES + 1), range(SHARED_STATES))
+        if 5 * (p + q) <= len(values)
+    ]
+    for likelihood in sorted(candidates, key=bic):
+        if search(likelihood, None).converged:
+            return likelihood
+    raise FitError("no order of ARIMA could be fitted")
 
 
 def _differences(values: Floats) -> int:

@@ -34,4 +34,4 @@ class MarkovSwitching(SeriesLikelihoodModel):
         )
 
     def results(self, likelihood: SwitchingLikelihood, optimum: Optimum) -> SwitchingResults:
-        return SwitchingResults(self, likelihood, likelihood.in_order(optimum))
+        return SwitchingResults(self, likelihood, optimum)

@@ -11,12 +11,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from sscurve.core.arrays import Floats
+from sscurve.core.arrays import Bools, Floats
 from sscurve.core.jit import kernel, routine
 from sscurve.core.panel import Panel
 from sscurve.kalman.constraints import FREE, POSITIVE, Constraint, between
 from sscurve.kalman.linear import LinearLikelihood
-from sscurve.kalman.search import Optimum
 from sscurve.kalman.system import DIFFUSE, INTERCEPT, SHOCK, STATIONARY, TRANSITION, System
 from sscurve.models.series.variation import observed, require_noise
 
@@ -75,17 +74,19 @@ class ARIMALikelihood(LinearLikelihood):
     def why_impossible(self, params: Floats) -> str:
         return "the autoregression is not stationary"
 
-    def invertible(self, optimum: Optimum) -> Optimum:
-        """The same peak with every MA root outside the unit circle, unless that would move a fixed value."""
-        if self.q < 2 or not optimum.estimated[self._ma.start :].all():
-            return optimum
-        params = optimum.params.copy()
+    def preferred_twin(self, params: Floats, estimated: Bools) -> Floats | None:
+        """The invertible form, unless that would move a fixed value."""
+        if self.q < 2 or not estimated[self._ma.start :].all():
+            return None
         inverse_roots = np.roots(np.append(1.0, params[self._ma]))
-        flipped = np.abs(inverse_roots) > 1
-        params[-1] *= np.prod(np.abs(inverse_roots[flipped]) ** 2)
+        flipped = np.abs(inverse_roots) > 1 + 1e-6
+        if not flipped.any():
+            return None
+        twin = params.copy()
+        twin[-1] *= np.prod(np.abs(inverse_roots[flipped]) ** 2)
         inverse_roots[flipped] = 1 / inverse_roots[flipped]
-        params[self._ma] = np.poly(inverse_roots)[1:].real
-        return optimum._replace(params=params) if flipped.any() else optimum
+        twin[self._ma] = np.poly(inverse_roots)[1:].real
+        return twin
 
     def _start_from(self, ar_partials: Floats, ma_partials: Floats) -> Floats:
         start = self.start_params.copy()

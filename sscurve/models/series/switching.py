@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sscurve.core.arrays import Floats, Ints
+from sscurve.core.arrays import Bools, Floats, Ints
 from sscurve.core.model import FitError
 from sscurve.core.panel import Panel
 from sscurve.kalman.constraints import FREE, IS_BETWEEN, IS_VARIANCE, POSITIVE, between
 from sscurve.kalman.hamilton import MAX_CELLS, count_paths, filter_regimes, smooth_regimes
 from sscurve.kalman.likelihood import Likelihood
 from sscurve.kalman.linear import on_even_grid
-from sscurve.kalman.search import Optimum
 from sscurve.models.series.arma import lag_constraints
 from sscurve.models.series.switching_kernels import (
     FIRST_LAG,
@@ -32,7 +31,7 @@ VARIANCE_FLOOR = 1e-4  # as a share of the one-regime variance
 # and that variance is under this share of the average over all dates.
 FEW_DATES, SMALL_VARIANCE = 5, 0.25
 _LONGEST_STAY = 1 - 1e-6  # two regimes that are never left have no stationary law to start from
-_MAX_STARTS = 60
+_MAX_STARTS = 100
 
 
 class Regimes(NamedTuple):
@@ -147,19 +146,13 @@ class SwitchingLikelihood(Likelihood):
         params[self.slots] = np.column_stack(regimes[1:])
         return params
 
-    def in_order(self, optimum: Optimum) -> Optimum:
-        """Number the regimes by rising variance, then by rising mean, unless a fixed value names one."""
-        shared = self.slots[0, self.slots[0] == self.slots[1]]
-        if not np.delete(optimum.estimated, shared).all():
-            return optimum
-        P, mean, variance, phi = self.unpack(optimum.params)
-        rank = np.lexsort((mean, variance))
-        if (rank[1:] > rank[:-1]).all():
-            return optimum
-        params = self.pack(Regimes(P[np.ix_(rank, rank)], mean[rank], variance[rank], phi[rank]))
-        on_boundary = np.abs(params[:, None] - self.bounds[1:].T).min(axis=1) < 1e-12
-        on_boundary[self.slots] = optimum.on_boundary[self.slots[rank]]
-        return optimum._replace(params=params, on_boundary=on_boundary)
+    def preferred_twin(self, params: Floats, estimated: Bools) -> Floats | None:
+        """Regimes numbered by rising variance, then by rising mean, unless a fixed value names one."""
+        P, mean, variance, phi = self.unpack(params)
+        rank, shared = np.lexsort((mean, variance)), self.slots[0, self.slots[0] == self.slots[1]]
+        if (rank[1:] > rank[:-1]).all() or not np.delete(estimated, shared).all():
+            return None
+        return self.pack(Regimes(P[np.ix_(rank, rank)], mean[rank], variance[rank], phi[rank]))
 
     @cached_property
     def one_regime(self) -> OneRegime:
@@ -221,7 +214,7 @@ class SwitchingLikelihood(Likelihood):
         yield self._start(0.97, 0.5 * spread, variances)
         yield self._start(0.97, -0.5 * spread, variances)
         for count in range(_MAX_STARTS):
-            if count >= 4 * self.k and not self.is_spurious(leader()):
+            if count >= 10 * self.k and not self.is_spurious(leader()):
                 return
             yield self.scatter(rng)
 
