@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from sscurve.core.algebra import add, apply, sandwich
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.jit import kernel
 from sscurve.core.panel import Labelled
-from sscurve.kalman.engine import Filtered, KalmanFilter
+from sscurve.kalman.engine import Filtered
 from sscurve.kalman.estimation import Anchor, LikelihoodResults
 from sscurve.kalman.linear import LinearLikelihood
 from sscurve.kalman.states import States
-from sscurve.kalman.system import DIFFUSE, DRIFT, INTERCEPT, KNOWN, SHOCK, TRANSITION, VARIANCE, System
+from sscurve.kalman.system import DIFFUSE, DRIFT, INTERCEPT, SHOCK, TRANSITION, VARIANCE, System
 
 
 class LinearResults(LikelihoodResults):
@@ -60,12 +61,10 @@ class LinearResults(LikelihoodResults):
         return self.observation_variance(self.forecast_states(horizons)[1])
 
     def forecast_states(self, horizons: Ints) -> tuple[Floats, Floats]:
-        """Means and covariances, from the filter run on through blank dates."""
-        steps = self._steps_from_end()
-        m, ahead = steps.shape[-1], horizons * self.likelihood.steps_per_horizon
-        blank = KalmanFilter(np.full((1, ahead.max() + 1), np.nan), [KNOWN] * m)
-        future = blank.filter((np.zeros((1, 1, m + 2)), steps))
-        return future.means[ahead], future.covariances[ahead]
+        """Means and covariances."""
+        ahead = horizons * self.likelihood.steps_per_horizon
+        means, covariances = _project(self._steps_from_end(), int(ahead.max()))
+        return means[ahead], covariances[ahead]
 
     def draw(self, horizons: Ints, paths: int, rng: np.random.Generator, anchor: Anchor) -> Floats:
         law = self._steps_from_end() if anchor == "end" else self._steps_from_start()
@@ -118,3 +117,19 @@ def accumulate(T: Floats, states: Floats) -> None:
             for j in range(len(T)):
                 for k in range(len(T)):
                     states[path, t, j] += T[j, k] * states[path, t - 1, k]
+
+
+@kernel
+def _project(steps: Floats, horizon: int) -> tuple[Floats, Floats]:
+    """The state's moments after step 0 and then 0, 1, … of step 1. One compilation serves every size."""
+    dims = steps[0, DRIFT, 0]
+    means, covariances = np.zeros((horizon + 1, len(dims))), np.zeros((horizon + 1, len(dims), len(dims)))
+    for h in range(horizon + 1):
+        step = steps[min(h, 1)]
+        if h:
+            apply(dims, step[TRANSITION], means[h - 1], means[h])
+            sandwich(dims, step[TRANSITION], covariances[h - 1], covariances[h])
+        add(dims, 1.0, step[SHOCK], covariances[h])
+        for j in range(len(dims)):
+            means[h, j] += step[DRIFT, 0, j]
+    return means, covariances
