@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -17,7 +17,19 @@ from matplotlib.ticker import MaxNLocator
 Target = Any
 
 INK, GREY, BLUE, ORANGE = "#1f2933", "#7b8794", "#1d5fa8", "#c8551b"
-PALETTE = (BLUE, ORANGE, "#16876b", "#8a4fa3", "#b58a00", "#3aa3cf", "#c2457b", "#6b8e23", "#7a5545")
+PALETTE = (
+    BLUE,
+    ORANGE,
+    "#16876b",
+    "#8a4fa3",
+    "#b58a00",
+    "#3aa3cf",
+    "#c2457b",
+    "#6b8e23",
+    "#7a5545",
+    "#30366e",
+    "#e0929b",
+)
 WIDTH = 9.0  # inches
 
 _LONGEST_NAME = 36
@@ -35,6 +47,8 @@ _STYLE: Any = {
     "axes.xmargin": 0.02,
     "axes.facecolor": "white",
     "figure.facecolor": "white",
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.06,
     "grid.color": "#e8ebee",
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
@@ -117,8 +131,12 @@ def name_panels(axes: Sequence[Axes], lines: Sequence[Any], names: Sequence[obje
 def legend(ax: Axes, artists: Sequence[Any], names: Sequence[object]) -> None:
     """Above the plot, where it hides no data. Labels given outright show even if they start with `_`."""
     labels = [plain(name) for name in names]
-    across = max(1, min(len(labels), 90 // (max(map(len, labels)) + 6)))
+    across = max(1, min(len(labels), 110 // (max(map(len, labels)) + 6)))
     ax.legend(artists, labels, loc="lower right", bbox_to_anchor=(1, 1), ncols=across, borderaxespad=0.1)
+
+
+def side_legend(ax: Axes, artists: Sequence[Any], names: Iterable[object]) -> None:
+    ax.legend(artists, list(map(plain, names)), loc="upper left", bbox_to_anchor=(1, 1), borderpad=0)
 
 
 def band(ax: Axes, x: Any, lower: Any, upper: Any, shade: str, opacity: float = 0.22) -> Any:

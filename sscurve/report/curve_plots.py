@@ -13,7 +13,16 @@ from sscurve.core.maturity import as_maturities
 from sscurve.core.panel import Data, as_panel
 from sscurve.report import canvas as c
 from sscurve.report.canvas import Target, canvas, styled
-from sscurve.report.fits import curve_on, factors_of, fit_errors, is_curve, observed_and_fitted, require, rms
+from sscurve.report.fits import (
+    curve_on,
+    factors_of,
+    fit_errors,
+    is_curve,
+    is_curve_factor,
+    observed_and_fitted,
+    require,
+    rms,
+)
 from sscurve.report.wording import Columns, date_name, maturity_name, units_of
 
 _MOST_STRIPS = 800  # of dates, in a heat map
@@ -44,7 +53,7 @@ def plot_factors(results: Any, alpha: float = 0.05, *, ax: Target = None) -> Fig
         if margins is not None:
             c.band(ax, dates, mean - margins[name], mean + margins[name], shade)
         lines += ax.plot(dates, mean.to_numpy(), color=shade, linewidth=1.0)
-        ax.set_ylabel(units_of(results.panel).level)
+        ax.set_ylabel(units_of(results.panel).level if is_curve_factor(name) else "")
     c.name_panels(axes, lines, means.columns)
     return figure
 
@@ -153,7 +162,7 @@ def plot_convexity(result: Any, *, ax: Target = None) -> Figure:
             *ax.plot(table["remainder"], color=c.GREY, linewidth=3, alpha=0.5),
             *ax.plot(table["largest_change"], marker=marker, color=c.ORANGE),
         ]
-        c.legend(ax, lines, ["convexity term", "outside the span", "largest change in a forecast"])
+        c.legend(ax, lines, ["convexity term", "remainder", "largest change in a forecast"])
     else:
         require(result, "yield_adjustment", "an arbitrage-free fit or the table of convexity_check")
         figure, (ax,) = canvas(ax, height=2.4)
@@ -170,8 +179,12 @@ def plot_convexity(result: Any, *, ax: Target = None) -> Figure:
 def plot_term_premium(results: Any, maturities: Any = None, *, ax: Target = None) -> Figure:
     """The fitted yield less the expected average short rate, by date."""
     require(results, "term_premium", "an arbitrage-free fit")
-    years = results.panel.maturities
-    wanted = years[Columns(pd.Index(years)).choose(None, 3)] if maturities is None else maturities
+    longest = results.panel.maturities.max()
+    wanted = (
+        ([years for years in (2, 5, 10) if years <= longest] or [longest])
+        if maturities is None
+        else maturities
+    )
     premium = results.term_premium(wanted)
     figure, (ax,) = canvas(ax, height=2.6)
     c.zero_line(ax)

@@ -1,5 +1,6 @@
 """The part of a fit's report that gives its parameters."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ from sscurve.core.summary import format_number
 from sscurve.kalman.estimation import LikelihoodResults
 from sscurve.models.factor_curve.results import CurveResults
 from sscurve.report.page import Page, Table
-from sscurve.report.wording import Columns, listing
+from sscurve.report.wording import Columns, fixed, listing
 
 _MOST_SUMMARIES = 6
 _SHOWN_ELSEWHERE = "Fit by maturity"
@@ -25,9 +26,17 @@ def add_estimates(page: Page, results: Any, alpha: float) -> None:
             for title, table in summary.tables.items()
             if not title.startswith(_SHOWN_ELSEWHERE)
         ]
-        page.add("Estimates", f"By maximum likelihood, for {summary.title}.", *tables, *summary.notes)
+        page.add("Estimates", f"The model is {summary.title}.", *tables, *summary.notes)
     elif isinstance(weights := getattr(fitted, "weights", None), pd.DataFrame):
-        page.add("What it chose", Table(weights, "Weights.", "Before and after learning from this data."))
+        page.add(
+            "What it chose",
+            Table(
+                weights,
+                "Weights.",
+                "Before and after learning from this data.",
+                default=partial(fixed, places=3),
+            ),
+        )
     elif (table := _parameters(fitted)) is not None:
         page.add("Estimates", Table(table, "Parameters.", default=_figure))
     if isinstance(fitted, LikelihoodResults):
@@ -40,15 +49,16 @@ def _on_boundary(results: LikelihoodResults) -> list[str]:
     if isinstance(results, CurveResults) and noise.any():
         exact = [columns.names[column] for column, zero in zip(columns.order, noise, strict=True) if zero]
         found.append(
-            f"The measurement error is estimated at zero for {listing(exact)}, so the curve passes through "
-            f"{'that yield' if len(exact) == 1 else 'those yields'} exactly. This is common, and not a failure."
+            f"The measurement error is estimated at zero for {listing(exact)}, so the fit is pinned to "
+            f"{'that yield' if len(exact) == 1 else 'those yields'}. This is common, and not a failure."
         )
         stuck = stuck.drop(noise.index)
     if stuck.any():
-        names = [f"{name[1]} of {columns.name(name[0])}" if isinstance(name, tuple) else name for name in stuck.index[stuck]]
-        found.append(
-            f"At the edge of the range allowed, and so without a standard error: {listing(names)}."
-        )
+        names = [
+            f"{name[1]} of {columns.name(name[0])}" if isinstance(name, tuple) else name
+            for name in stuck.index[stuck]
+        ]
+        found.append(f"At the edge of the range allowed, and so without a standard error: {listing(names)}.")
     return found
 
 

@@ -8,17 +8,30 @@ import pandas as pd
 
 from sscurve.core.forecast import Steps
 from sscurve.core.model import FitError, has_converged
+from sscurve.core.replay import sees_future
 from sscurve.kalman.estimation import LikelihoodResults
 from sscurve.kalman.linear_results import LinearResults
 from sscurve.models.arfima import ARFIMAResults
 from sscurve.models.arima import ARIMAResults
+from sscurve.models.direct import DirectResults
 from sscurve.models.series.switching_results import SwitchingResults
 from sscurve.report import curve_plots as plots
 from sscurve.report.estimates import add_estimates
-from sscurve.report.fits import factors_of, fit_errors, forecast_of, is_curve, model_name, rms, series_fits
+from sscurve.report.fits import (
+    factors_of,
+    fit_errors,
+    forecast_of,
+    is_curve,
+    is_curve_factor,
+    model_name,
+    rms,
+    series_fits,
+)
 from sscurve.report.forecast_page import blank_forecasts, forecast_blocks, forecast_page, outlook
 from sscurve.report.page import Page, Plot, Table
 from sscurve.report.series_plots import plot_gph, plot_regimes
+from sscurve.report.shock_plots import plot_impulse_responses, plot_variance_decomposition
+from sscurve.report.tournament_plots import plot_importances
 from sscurve.report.wording import (
     Columns,
     count,
@@ -32,7 +45,7 @@ from sscurve.report.wording import (
     units_of,
 )
 
-_MOST_STATES = 8
+_MOST_STATES = 12
 _IN_SAMPLE = "A forecast of no change misses by {}. Both are in sample: only a tournament tests forecasts."
 
 
@@ -43,12 +56,20 @@ def fit_page(results: Any, steps: Steps, alpha: float, name: str | None) -> Page
         _add_states(page, results, alpha)
         _add_shadow_rate(page, results, alpha)
         _add_no_arbitrage(page, results)
+        _add_shocks(page, results, alpha)
         _add_regimes(page, results)
         _add_memory(page, results)
         _add_forecast(page, results, steps, alpha)
     else:
         page = forecast_page(*forecast_of(results, steps, alpha), alpha, name)
+        if isinstance(results, DirectResults) and results.importances(steps)["weight"].abs().gt(0).any():
+            draw = partial(plot_importances, results, steps=steps)
+            page.add("Features", Plot(draw, "Feature importance.", "Averaged over columns and horizons."))
     add_estimates(page, results, alpha)
+    if sees_future(getattr(getattr(results, "dynamics", results), "model", None)):
+        page.cautions.append(
+            "Perfect foresight: this forecast uses macro figures from after the last date, which no forecaster has."
+        )
     if not has_converged(results):
         page.findings.insert(0, f"Where the search stopped: {page.headline}.")
         page.headline = f"The {name} fit did not converge"
@@ -78,7 +99,7 @@ def _curve_page(results: Any, name: str) -> Page:
         page.findings.append(
             f"Its predictions one {step_name(panel)} ahead miss by {model}. {_IN_SAMPLE.format(walk)}"
         )
-    factors = factors_of(results)[0].shape[1]
+    factors = sum(map(is_curve_factor, factors_of(results)[0]))
     if len(by_maturity) <= factors:
         page.cautions.append(
             f"With {count(len(by_maturity), 'maturity')} and {factors} factors, a close fit is all but "
@@ -179,6 +200,27 @@ def _add_shadow_rate(page: Page, results: Any, alpha: float) -> None:
     )
 
 
+def _add_shocks(page: Page, results: Any, alpha: float) -> None:
+    # Independent factors answer to their own shocks alone, which leaves nothing to see.
+    if not (hasattr(results, "impulse_responses") and results.likelihood.correlated):
+        return
+    states = results.likelihood.state_names
+    if macro := [state for state in states if not is_curve_factor(state)]:
+        page.findings.append(
+            f"The factors move jointly with {listing(macro, 8)}, which the log-likelihood covers too."
+        )
+    responses = (
+        f"Each row responds to a shock of one standard deviation, with {level(alpha)} bands. Shocks are "
+        f"orthogonalised in the order {listing(states, _MOST_STATES)}; another order gives other responses."
+    )
+    shares = "Each shock's share of the variance of a yield's forecast error, measurement error aside."
+    page.add(
+        "Shocks",
+        Plot(partial(plot_impulse_responses, results, alpha=alpha), "Impulse responses.", responses),
+        Plot(partial(plot_variance_decomposition, results), "What moves yields.", shares),
+    )
+
+
 def _add_regimes(page: Page, results: Any) -> None:
     fits = series_fits(results)
     if not all(isinstance(fit, SwitchingResults) for fit in fits.values()):
@@ -230,8 +272,7 @@ def _add_forecast(page: Page, results: Any, steps: Steps, alpha: float) -> None:
         page.cautions.append(f"There is no forecast: {error}.")
         return
     page.cautions += blank_forecasts(forecast)
-    page.add(
-        "Forecast",
-        "{}. {}".format(*outlook(forecast, alpha)),
-        *forecast_blocks(forecast, without_intervals, alpha),
-    )
+    headline, detail = outlook(forecast, alpha)
+    if is_curve(results):
+        detail += " Forecasts set out from the fitted curve, so they jump where that misses the last yields."
+    page.add("Forecast", f"{headline}. {detail}", *forecast_blocks(forecast, without_intervals, alpha))

@@ -9,6 +9,7 @@ from sscurve.core.arrays import Floats
 from sscurve.core.forecast import Forecast, Steps, as_horizons
 from sscurve.core.model import ColumnResults, FitError
 from sscurve.curve.factors import factor_loadings
+from sscurve.curve.nelson_siegel import FACTORS
 from sscurve.kalman.linear_results import LinearResults
 from sscurve.models.dns import DNSResults
 from sscurve.models.factor_curve.results import CurveResults
@@ -31,6 +32,11 @@ def model_name(results: Any) -> str:
 
 def is_curve(results: Any) -> bool:
     return isinstance(results, CurveResults | DNSResults)
+
+
+def is_curve_factor(state: object) -> bool:
+    """As against a macro series, or a state of a user's own."""
+    return str(state).removesuffix("2") in FACTORS
 
 
 def series_fits(results: Any, columns: Any = None) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from sscurve.report.wording import (
 )
 
 _MOST_HORIZONS = 6
+_SLIGHT = 0.02  # of an interval's width: a smaller move has no direction worth a headline
 _USUAL_HORIZONS = (1, 3, 6, 12, 24, 60)
 
 
@@ -56,14 +57,15 @@ def outlook(forecast: Forecast, alpha: float) -> tuple[str, str]:
     seen = panel.to_frame().iloc[:, column].dropna()
     name, mean, last = columns.names[column], forecast.mean[row, column], seen.iloc[-1]
     subject = f"The {name} yield" if columns.years is not None else "The series" if panel.is_series else name
-    move = "stay at" if write(mean) == write(last) else "rise to" if mean > last else "fall to"
+    lower, upper = (end[row, column] for end in forecast.bounds(alpha))
+    slight = write(mean) == write(last) or abs(mean - last) < _SLIGHT * (upper - lower)
+    move = "be little changed, at" if slight else "rise to" if mean > last else "fall to"
     ahead = count(int(forecast.horizons[row]), step_name(panel))
     detail = f"It was {write(last)} at the last observation, {date_name(panel, seen.index[-1])}."
-    lower, upper = (end[row, column] for end in forecast.bounds(alpha))
     if not np.isnan(lower):
         detail += f" The {level(alpha)} interval runs from {write(lower)} to {write(upper)}"
         detail += ", so it could well move either way." if lower < last < upper else "."
-    return f"{subject} is forecast to {move} {write(mean)} in {ahead}", detail
+    return f"{subject} is forecast to {move} {write(mean)}{',' * bool(slight)} in {ahead}", detail
 
 
 def forecast_blocks(forecast: Forecast, without_intervals: str, alpha: float) -> list[Plot | Table | str]:

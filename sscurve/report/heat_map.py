@@ -49,7 +49,9 @@ def heat_map(
         return
     ax.plot(*np.nonzero(marked)[::-1], "*", color=c.INK, markersize=3, scalex=False, scaley=False)
     if key:
-        bar = ax.figure.colorbar(image, ax=ax, extend="both", pad=0.015, shrink=min(1, 12 / len(table)), anchor=(0, 1))
+        bar = ax.figure.colorbar(
+            image, ax=ax, extend="both", pad=0.015, shrink=min(1, 12 / len(table)), anchor=(0, 1)
+        )
         bar.set_ticks(list(key), labels=list(key.values()))
         bar.outline.set_visible(False)
 

@@ -15,7 +15,7 @@ from sscurve.evaluate.results import TournamentResults
 from sscurve.report.fit_page import fit_page
 from sscurve.report.fits import forecast_of
 from sscurve.report.forecast_page import forecast_page
-from sscurve.report.table_pages import convexity_page, facts_page
+from sscurve.report.table_pages import comparison_page, convexity_page, facts_page
 from sscurve.report.tournament_page import tournament_page
 
 
@@ -28,8 +28,9 @@ def render_report(
     alpha: float = 0.05,
     y: Data = None,
 ) -> str:
-    """One self-contained HTML page on a fit, a forecast, a tournament, `describe` or `convexity_check`.
+    """One self-contained HTML page on a fit, a forecast, a tournament, or a table.
 
+    The table is that of `describe`, `convexity_check` or `compare`.
     source: what to call the data. name: what to call the model.
     steps, alpha: a fit's forecast, and its intervals and bands.
     y: the data behind a table, which does not hold it.
@@ -46,10 +47,12 @@ def render_report(
         page = facts_page(result, y)
     elif "in_span" in columns:
         page = convexity_page(result, y)
+    elif "lr_df" in columns:
+        page = comparison_page(result, y)
     else:
         raise TypeError(
-            "a report needs a fit, a forecast, a tournament's results, or the table of describe or "
-            f"convexity_check, but got {type(result).__name__}"
+            "a report needs a fit, a forecast, a tournament's results, or the table of describe, "
+            f"convexity_check or compare, but got {type(result).__name__}"
         )
     return page.html(source)
 

@@ -1,4 +1,4 @@
-"""The reports of `describe` and `convexity_check`."""
+"""The reports of `describe`, `convexity_check` and `compare`."""
 
 from functools import partial
 
@@ -10,7 +10,7 @@ from sscurve.evaluate.scores import noise_floor
 from sscurve.report.curve_plots import plot_convexity, plot_yields
 from sscurve.report.page import Page, Plot, Table
 from sscurve.report.verdict import SIGNIFICANT
-from sscurve.report.wording import Columns, count, fixed, number, pvalue, sample, span
+from sscurve.report.wording import Columns, count, fixed, listing, number, pvalue, sample, span
 
 _PERSISTENT, _FAT_TAILED, _EXACT = 0.9, 4.0, 1e-6
 
@@ -104,5 +104,50 @@ def convexity_page(table: pd.DataFrame, y: Data) -> Page:
         "By maturity",
         Plot(partial(plot_convexity, table), "The term, and what survives.", caption),
         Table(points, "In basis points.", default=partial(fixed, places=2)),
+    )
+    return page
+
+
+def comparison_page(table: pd.DataFrame, y: Data) -> Page:
+    errors = table.filter(regex=r"^rmse\.").rename(columns=lambda name: float(name.removeprefix("rmse.")))
+    columns, usable = Columns(errors.columns), table[table["converged"]]
+    mixed = "series" in table and usable["series"].nunique() > 1
+    if usable.empty:
+        headline = "None of these fits converged"
+    else:
+        closest = f"{usable['rmse'].idxmin()} fits the curve most closely, to {usable['rmse'].min():.1f} basis points"
+        headline = (
+            closest
+            if mixed
+            else f"{usable['bic'].idxmin()} is the best of {count(len(usable), 'fit')} by BIC"
+        )
+    page = Page("Model comparison", headline, f"{span(columns) if y is None else sample(as_panel(y))}.")
+    if not (usable.empty or mixed):
+        page.findings.append(f"{closest}.")
+    page.findings.append("All of this is in sample: only a tournament tests forecasts.")
+    if failed := table.index[~table["converged"]].tolist():
+        page.cautions.append(f"Did not converge, and so left out of the answer: {listing(failed)}.")
+    if "series" in table:
+        page.cautions.append(
+            "Likelihoods that cover different series cannot be compared, nor can their AIC or BIC."
+        )
+    names = {
+        "series": "series",
+        "llf": "log-likelihood",
+        "parameters": "parameters",
+        "aic": "AIC",
+        "bic": "BIC",
+    }
+    names |= {"rmse": "RMSE, bp", "against": "tested against", "lr": "likelihood ratio", "p_value": "p"}
+    criteria = table.filter(list(names)).rename(columns=names).dropna(axis=1, how="all")
+    caption = (
+        "A model is tested against the largest that it nests. The p-value is blank where χ² does not hold."
+    )
+    one_place = partial(fixed, places=1)
+    page.add(
+        "Likelihood", Table(criteria, "Lower AIC and BIC are better.", caption, {"p": pvalue}, one_place)
+    )
+    page.add(
+        "Errors", Table(columns.rows_of(errors.T), "RMSE by maturity, in basis points.", default=one_place)
     )
     return page

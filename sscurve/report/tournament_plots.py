@@ -20,7 +20,7 @@ By = Literal["horizon", "maturity"]
 
 _FULL_COLOUR = 1.25  # the ratio of RMSEs, either way, at which a cell's colour stops deepening
 _RATIO_KEY = {-1.0: f"{1 / _FULL_COLOUR:g}", 0.0: "1", 1.0: f"{_FULL_COLOUR:g}"}
-_MOST_PANELS, _MOST_FEATURES = 6, 15
+_MOST_PANELS, _MOST_FEATURES, _MOST_COLOURS = 6, 15, 8
 
 
 @styled
@@ -62,7 +62,7 @@ def plot_winners(race: TournamentResults, *, ax: Target = None) -> Figure:
     best = best_by_cell(race)
     best["model"] = best["model"].where(best["score"] < 1 - TIE)
     wins = best["model"].value_counts()
-    named = wins.index[: len(c.PALETTE) - (len(wins) > len(c.PALETTE))].tolist()
+    named = wins.index[: _MOST_COLOURS - (len(wins) > _MOST_COLOURS)].tolist()
     labels = [
         *named,
         *[f"{len(wins) - len(named)} other models"] * (len(wins) > len(named)),
@@ -86,8 +86,7 @@ def plot_winners(race: TournamentResults, *, ax: Target = None) -> Figure:
     label_cells(ax, table, 12)
     for (row, column), score in np.ndenumerate(table.to_numpy()) if has_room(table, 12) else []:
         ax.text(column, row, _ratio(score), ha="center", va="center", size=8, in_layout=False)
-    patches = [Patch(color=shade) for shade in shades]
-    ax.legend(patches, list(map(c.plain, labels)), loc="upper left", bbox_to_anchor=(1, 1), borderpad=0)
+    c.side_legend(ax, [Patch(color=shade) for shade in shades], labels)
     return figure
 
 

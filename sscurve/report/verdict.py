@@ -67,7 +67,7 @@ class Verdict:
             gain = 1 - self.rivals.loc[winners[0], "charged_rmse"]
             if len(winners) == 1:
                 return f"{winners[0]} beats the random walk by {_percent(gain)}, and the gain is significant"
-            return f"{listing(winners, 2)} beat the random walk by up to {_percent(gain)}, and the gains are significant"
+            return f"{listing(winners, 2)} beat the random walk significantly, by up to {_percent(gain)}"
         best = self.ahead.index[0]
         if self.ahead["dm_pvalue"].isna().all():
             return f"{best} is ahead of the random walk, but the gain cannot be tested"

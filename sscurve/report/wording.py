@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -83,8 +84,12 @@ class Columns:
     def _find(self, label: Any) -> int:
         if label in self.labels:
             return self.labels.get_loc(label)
-        if self.years is not None and (same := np.isclose(self.years, parse_maturity(label))).any():
-            return int(same.argmax())
+        with suppress(ValueError):
+            if (
+                self.years is not None
+                and (same := np.isclose(self.years, parse_maturity(label), rtol=1e-3)).any()
+            ):
+                return int(same.argmax())
         raise ValueError(f"there is no column {label!r}; the data has {listing(self.names, 12)}")
 
 
@@ -125,8 +130,6 @@ def step_name(panel: Panel) -> str:
 
 
 def date_name(panel: Panel, label: Any) -> str:
-    if not panel.calendar.dated:
-        return f"row {label}"
     monthly = panel.calendar.unit == "month" and isinstance(label, pd.Timestamp)
     return f"{label:%Y-%m}" if monthly else describe_label(label)
 
