@@ -1,9 +1,9 @@
 """Likelihood models of one series, which fit each column of a frame as if the columns were independent."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ from sscurve.kalman.search import Optimum, maximise
 
 class SeriesLikelihoodModel(LikelihoodModel):
     """On a frame a parameter is named (column, name). In `fixed` and `start_params` a bare name means all."""
+
+    search: ClassVar[Callable[..., Optimum]] = maximise
 
     @abstractmethod
     def series_likelihood(self, series: Panel) -> Likelihood:
@@ -44,7 +46,7 @@ class SeriesLikelihoodModel(LikelihoodModel):
     ) -> Any:
         def fit_series(series: Panel, start: Params | None, held: Any) -> LikelihoodResults:
             likelihood = self.series_likelihood(series)
-            return self.results(likelihood, maximise(likelihood, starts, start, held, maxiter, seed))
+            return self.results(likelihood, type(self).search(likelihood, starts, start, held, maxiter, seed))
 
         panel = as_panel(y)
         if len(panel.columns) == 1:

@@ -43,7 +43,7 @@ def maximise(
     for name, value in (("starts", 1 if starts is None else starts), ("maxiter", maxiter)):
         if not isinstance(value, int | np.integer) or value < 1:
             raise ValueError(f"{name} must be a whole number of at least 1, but got {value!r}")
-    start, estimated = _first_start(likelihood, start_params, fixed)
+    start, estimated = first_start(likelihood, start_params, fixed)
     if not estimated.any():
         llf = likelihood.value(start)
         if llf == -math.inf:
@@ -81,7 +81,7 @@ def maximise(
     return optimum
 
 
-def _first_start(
+def first_start(
     likelihood: Likelihood, start_params: Params | None, fixed: Mapping[str, float] | None
 ) -> tuple[Floats, Bools]:
     """The checked first start with the fixed values in it, and which parameters are estimated."""

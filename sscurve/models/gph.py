@@ -22,7 +22,7 @@ class GPH(NamedTuple):
 def gph(x: Data, bandwidth: int | None = None) -> GPH:
     """Regress the log-periodogram on −log 4 sin²(ω/2) over the lowest `bandwidth` frequencies, by default √n.
 
-    The slope estimates d up to 1, and tends to 1 for any larger d (Kim and Phillips 2006). So where the
+    The slope estimates d up to 1, and tends to 1 for any larger d. So where the
     differences still show memory, by two standard errors, the estimate is theirs plus one. Gaps are closed up.
     """
     panel = as_panel(x)

@@ -9,6 +9,7 @@ from sscurve.kalman.hamilton import count_paths
 from sscurve.kalman.search import Optimum
 from sscurve.models.series.switching import SwitchingLikelihood
 from sscurve.models.series.switching_results import SwitchingResults
+from sscurve.models.series.switching_search import maximise_stable
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class MarkovSwitching(SeriesLikelihoodModel):
     order: int = 1
     switching_ar: bool = True
     switching_variance: bool = True
+
+    search = maximise_stable
 
     def __post_init__(self) -> None:
         check_count("regimes", self.regimes, 2)

@@ -17,6 +17,7 @@ from sscurve.core.panel import Panel
 from sscurve.kalman.constraints import FREE, POSITIVE, Constraint, between
 from sscurve.kalman.linear import LinearLikelihood
 from sscurve.kalman.system import DIFFUSE, INTERCEPT, SHOCK, STATIONARY, TRANSITION, System
+from sscurve.models.series.partials import from_partials, to_partials
 from sscurve.models.series.variation import observed, require_noise
 
 # Each number of states compiles the filter anew, so all the small orders share one size.
@@ -90,21 +91,13 @@ class ARIMALikelihood(LinearLikelihood):
 
     def _start_from(self, ar_partials: Floats, ma_partials: Floats) -> Floats:
         start = self.start_params.copy()
-        start[self._ar], start[self._ma] = from_partials(ar_partials), -from_partials(ma_partials)
+        start[self._ar], start[self._ma] = from_partials(ar_partials)[0], -from_partials(ma_partials)[0]
         return start
 
 
 def lag_constraints(kind: str, lags: int) -> dict[str, Constraint]:
     """With more lags than one the stable region is no box; an explosive autoregression has no density."""
     return {f"{kind}.L{lag}": between(-1, 1) if lags == 1 else FREE for lag in range(1, lags + 1)}
-
-
-def from_partials(partials: Floats) -> Floats:
-    """The autoregression with these partial autocorrelations, which is stationary if all lie within ±1."""
-    phi = np.empty(0)
-    for partial in partials:
-        phi = np.append(phi - partial * phi[::-1], partial)
-    return phi
 
 
 @routine
@@ -161,13 +154,13 @@ def _regress_on_shocks(u: Floats, p: int, q: int) -> Floats:
     A long autoregression estimates the shocks, and u is then regressed on its own lags and theirs.
     """
     n = len(u)
-    shocks, guess = u.copy(), np.zeros(p + q + 1)
-    if q:
-        _burg(u, min(n // 3, 8 + p + q), shocks, np.zeros(8 + p + q))
-    else:
-        _burg(u, p, shocks, guess)
+    partials, shocks = _burg(u, min(n // 3, 8 + p + q) if q else p)
+    guess = np.zeros(p + q + 1)
     for t in range(n):
         guess[-1] += shocks[t] ** 2 / n
+    if q == 0:
+        for j, phi in enumerate(from_partials(partials * (1.0 - 0.5 / n))[0]):
+            guess[j] = phi
     if q == 0 or not guess[-1] > 0.0:
         return guess
 
@@ -185,48 +178,25 @@ def _regress_on_shocks(u: Floats, p: int, q: int) -> Floats:
             for k in range(p + q):
                 gap -= moments[j, k] * guess[k]
             guess[j] += gap / (moments[j, j] + guess[-1])
-    _shrink_roots(guess[:p], 1.0, 1.0 - 1.0 / n)
-    _shrink_roots(guess[p:-1], -1.0, 0.95)
+    ar = from_partials(to_partials(guess[:p], 1.0 - 1.0 / n))[0]
+    ma = from_partials(to_partials(-guess[p:-1], 0.95))[0]
+    for j in range(p + q):
+        guess[j] = ar[j] if j < p else -ma[j - p]
     return guess
 
 
 @kernel
-def _burg(u: Floats, lags: int, errors: Floats, phi: Floats) -> None:
-    """Burg's autoregression, which is always stationary. `errors` comes in as u and leaves as the residuals."""
-    backward = u.copy()
+def _burg(u: Floats, lags: int) -> tuple[Floats, Floats]:
+    """The partial autocorrelations of Burg's autoregression, each within ±1, and its residuals."""
+    partials, errors, backward = np.zeros(lags), u.copy(), u.copy()
     for lag in range(lags):
         cross, power = 0.0, 0.0
         for t in range(lag + 1, len(u)):
             cross += errors[t] * backward[t - lag - 1]
             power += errors[t] ** 2 + backward[t - lag - 1] ** 2
-        partial = (2.0 - 1.0 / len(u)) * cross / power if power > 0.0 else 0.0
+        partial = partials[lag] = 2.0 * cross / power if power > 0.0 else 0.0
         for t in range(lag + 1, len(u)):
             ahead, behind = errors[t], backward[t - lag - 1]
             errors[t], backward[t - lag - 1] = ahead - partial * behind, behind - partial * ahead
-        for j in range((lag + 1) // 2):
-            phi[j], phi[lag - 1 - j] = (
-                phi[j] - partial * phi[lag - 1 - j],
-                phi[lag - 1 - j] - partial * phi[j],
-            )
-        phi[lag] = partial
-    # The first values have too few lags for a residual.
-    for t in range(min(lags, len(u))):
-        errors[t] = 0.0
-
-
-@kernel
-def _shrink_roots(coefficients: Floats, sign: float, limit: float) -> None:
-    """Damp a lag polynomial until each of its partial autocorrelations is within `limit`."""
-    phi, lag = np.zeros(len(coefficients)), 0
-    while lag >= 0 and len(phi):
-        for j in range(len(phi)):
-            phi[j] = sign * coefficients[j]
-        lag = len(phi) - 1
-        while lag >= 0 and not abs(phi[lag]) > limit:
-            partial, scale = phi[lag], 1.0 / (1.0 - phi[lag] ** 2)
-            for j in range((lag + 1) // 2):
-                near, far = phi[j], phi[lag - 1 - j]
-                phi[j], phi[lag - 1 - j] = scale * (near + partial * far), scale * (far + partial * near)
-            lag -= 1
-        for j in range(len(phi) if lag >= 0 else 0):
-            coefficients[j] *= 0.98 ** (j + 1)
+        errors[lag] = 0.0  # too few lags for a residual
+    return partials, errors

@@ -47,6 +47,7 @@ class OneRegime(NamedTuple):
     mean: float
     variance: float
     phi: Floats
+    spread: float  # roughly the standard deviation of the series, in units of its shocks'
     shocks: Floats
     low: float
     high: float
@@ -67,7 +68,8 @@ class SwitchingLikelihood(Likelihood):
     def __init__(
         self, series: Panel, k: int, order: int, switching_ar: bool, switching_variance: bool
     ) -> None:
-        self.k, self.order, self.switching_variance = k, order, switching_variance
+        self.k, self.order, self.switches = k, order, (switching_ar, switching_variance)
+        self.switching_variance = switching_variance
         constraints = {name: between(0, 1) for i in range(k) for name in _choice_names(i, k)}
         kinds = [("const", FREE, True), ("sigma2", POSITIVE, switching_variance)]
         kinds += [(name, kind, switching_ar) for name, kind in lag_constraints("ar", order).items()]
@@ -157,8 +159,6 @@ class SwitchingLikelihood(Likelihood):
     @cached_property
     def one_regime(self) -> OneRegime:
         """The least-squares autoregression, which sets the scale of the starts and the bounds."""
-        if self.nobs <= len(self.param_names):
-            raise FitError(f"{self.nobs} usable dates are too few for {len(self.param_names)} parameters")
         windows = self.y[np.flatnonzero(self.usable)[:, None] - np.arange(self.order + 1)]
         centred = windows - windows.mean(axis=0)
         phi = np.linalg.lstsq(centred[:, 1:], centred[:, 0])[0]
@@ -166,7 +166,8 @@ class SwitchingLikelihood(Likelihood):
         variance = float(shocks @ shocks) / len(shocks)
         require_noise(variance, windows)
         phi = phi / max(1.0, abs(phi.sum()) / 0.995)
-        return OneRegime(windows[:, 0].mean(), variance, phi, shocks, windows.min(), windows.max())
+        spread = 1 / math.sqrt(1 - phi.sum() ** 2)
+        return OneRegime(windows[:, 0].mean(), variance, phi, spread, shocks, windows.min(), windows.max())
 
     @cached_property
     def bounds(self) -> Floats:
@@ -191,13 +192,15 @@ class SwitchingLikelihood(Likelihood):
 
     def guess(self) -> Floats:
         """Regimes that differ in variance if the shocks have fat tails, and otherwise in mean."""
+        if self.nobs <= len(self.param_names):
+            raise FitError(f"{self.nobs} usable dates are too few for {len(self.param_names)} parameters")
         one, spread = self.one_regime, np.linspace(-1, 1, self.k)
         if self.switching_variance and np.mean((one.shocks**2 / one.variance) ** 2) > 3.3:
             return self._start(0.9, 0.1 * spread, 3.0**spread)
-        return self._start(0.85, self._level_spread * spread, 0.7)
+        return self._start(0.85, one.spread * spread, 0.7)
 
     def scatter(self, rng: np.random.Generator) -> Floats:
-        k, spread = self.k, rng.choice([0.3, 1.0, self._level_spread])
+        k, spread = self.k, rng.choice([0.3, 1.0, self.one_regime.spread])
         variances = 0.7 * np.exp(rng.standard_normal(k)) if self.switching_variance else rng.uniform(0.4, 1)
         damping = 1 - rng.uniform(0, 0.7, (k, 1)) ** 3
         return self._start(
@@ -227,13 +230,8 @@ class SwitchingLikelihood(Likelihood):
         errors[: len(chances)] = 2 * np.sqrt(np.abs(chances * (1 - chances)) + 0.005)
         errors[self.slots[:, MEAN]] = 2 * np.sqrt(variance)
         errors[self.slots[:, VARIANCE]] = 2 * variance
-        errors[self.slots[:, FIRST_LAG:]] = 1 / self._level_spread if self.order == 1 else 0.7
+        errors[self.slots[:, FIRST_LAG:]] = 1 / self.one_regime.spread if self.order == 1 else 0.7
         return errors * math.sqrt(self.k / self.nobs)
-
-    @cached_property
-    def _level_spread(self) -> float:
-        """Roughly the series' standard deviation, in units of its shocks'."""
-        return 1 / math.sqrt(1 - self.one_regime.phi.sum() ** 2)
 
     def _start(self, stay: Any, shifts: Any, variances: Any, damping: Any = 1.0) -> Floats:
         """Regimes set about the one-regime fit, in the units of its shocks."""

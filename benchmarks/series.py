@@ -1,0 +1,98 @@
+"""Models of one series against ssfortran and statsmodels: one climb each, without standard errors.
+
+Each side starts from its own guess, and its time includes building the model from an array.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import ssfortran
+from scipy.signal import lfilter
+from statsmodels.tsa.arima.model import ARIMA
+from statsmodels.tsa.regime_switching.markov_autoregression import MarkovAutoregression
+
+import sscurve as ss
+from benchmarks.timing import best_time, duration, print_table, reference_panel
+
+
+def level(n: int) -> np.ndarray:
+    noise, steps = np.random.default_rng(0).standard_normal((2, n))
+    return noise + 0.5 * steps.cumsum()
+
+
+def trend(n: int) -> np.ndarray:
+    return level(n) + 0.05 * np.random.default_rng(1).standard_normal(n).cumsum().cumsum()
+
+
+def arima(n: int) -> np.ndarray:
+    return lfilter([1, 0.3], [1, -0.5], np.random.default_rng(0).standard_normal(n)).cumsum()
+
+
+def switching(n: int) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    regime = (rng.random(n) < 0.05).cumsum() % 2
+    return 2.0 * regime + lfilter([1], [1, -0.6], (0.5 + regime) * rng.standard_normal(n))
+
+
+def fit_ssfortran(y: np.ndarray, component: Any) -> float:
+    model = ssfortran.StructuralModel(y, [ssfortran.Irregular(), component()])
+    return model.fit(compute_cov=False).llf
+
+
+def fit_arima(y: np.ndarray) -> float:
+    # statsmodels leaves the first, diffuse observation's constant out.
+    return ARIMA(y, order=(1, 1, 1)).fit(cov_type="none", low_memory=True).llf - 0.5 * np.log(2 * np.pi)
+
+
+def fit_switching(y: np.ndarray, order: int, switches: bool) -> float:
+    model = MarkovAutoregression(y, 2, order, switching_ar=switches, switching_variance=switches)
+    return model.fit(cov_type="none").llf
+
+
+def race(
+    name: str, model: Any, y: np.ndarray, peer: str, fit_peer: Callable[[np.ndarray], float]
+) -> list[str]:
+    our_llf, their_llf = model.fit(y, starts=1).llf, fit_peer(y)
+    ours, theirs = best_time(lambda: model.fit(y, starts=1)), best_time(lambda: fit_peer(y))
+    times = [duration(ours), peer, duration(theirs), f"{theirs / ours:.1f}×"]
+    return [name, f"{len(y):,}", *times, f"{our_llf:.4f}", f"{their_llf:.4f}"]
+
+
+def races() -> Iterator[list[str]]:
+    for name, model, make, component in (
+        ("local level", ss.LocalLevel(), level, ssfortran.Level),
+        ("local linear trend", ss.LocalLinearTrend(), trend, ssfortran.Trend),
+    ):
+        for n in (340, 100_000):
+            yield race(name, model, make(n), "ssfortran", partial(fit_ssfortran, component=component))
+    yield race("ARIMA(1,1,1)", ss.ARIMA((1, 1, 1)), arima(340), "statsmodels", fit_arima)
+    peer = partial(fit_switching, order=1, switches=True)
+    yield race("Markov-switching AR(1)", ss.MarkovSwitching(), switching(340), "statsmodels", peer)
+    gnp, peer = (
+        reference_panel("hamilton_gnp").to_numpy()[:, 0],
+        partial(fit_switching, order=4, switches=False),
+    )
+    yield race("Hamilton's AR(4)", ss.MarkovSwitching(2, 4, False, False), gnp, "statsmodels", peer)
+
+
+def growth() -> Iterator[list[str]]:
+    for name, model, make in (
+        ("local level", ss.LocalLevel(), level),
+        ("local linear trend", ss.LocalLinearTrend(), trend),
+        ("ARIMA(1,1,1)", ss.ARIMA((1, 1, 1)), arima),
+        ("ARIMA, order chosen", ss.ARIMA(), arima),
+        ("ARFIMA", ss.ARFIMA(), arima),
+        ("Markov-switching AR(1)", ss.MarkovSwitching(), switching),
+    ):
+        model.fit(make(1000))
+        times = np.array([best_time(partial(model.fit, make(n), starts=1)) for n in (1000, 10_000, 100_000)])
+        yield [name, *map(duration, times), f"{(times[1:] / times[:-1]).max():.1f}×"]
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print_table(["fit", "points", "sscurve", "peer", "its time", "speed-up", "our llf", "its llf"], races())
+    print_table(["fit", "1,000 points", "10,000", "100,000", "worst tenfold step"], growth())
