@@ -53,7 +53,7 @@ def log_periodogram(values: Floats, bandwidth: int) -> tuple[Floats, Floats]:
     centred = values - values.mean()
     amplitude = np.abs(np.fft.rfft(centred)[1 : bandwidth + 1])
     if amplitude.min() <= ROUNDING * np.linalg.norm(centred):
-        raise FitError("the series repeats exactly, so its periodogram has zeros and no logarithm")
+        raise FitError("the series follows an exact pattern, so its periodogram has zeros and no logarithm")
     return -2 * np.log(2 * np.sin(np.pi * np.arange(1, bandwidth + 1) / len(values))), 2 * np.log(amplitude)
 
 
