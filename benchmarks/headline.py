@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,7 @@ def measure(name: str) -> Iterator[list[str]]:
         return [f"{name}, {len(panel)} × {y.shape[1]}", work, *times, f"{min(theirs) / ours:.0f}×"]
 
     for work in ("loglike", "loglike_and_score"):
-        ours, *theirs = (best_time(lambda f=getattr(side, work): f(params)) for side in (likelihood, *rivals))
+        ours, *theirs = (best_time(partial(getattr(side, work), params)) for side in (likelihood, *rivals))
         yield row(f"`{work}`", ours, theirs)
     ours = best_time(lambda: model.results(likelihood, default.optimum).states.smoothed)
     yield row(

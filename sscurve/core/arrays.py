@@ -1,4 +1,6 @@
-"""Names for the array types that the package passes around."""
+"""The array types that the package passes around."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,3 +8,19 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+
+class Writable:
+    """For objects that hand their arrays to kernels. Unpickled arrays can be read-only, which to numba is another
+    type and another compilation."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: _writable(value) for name, value in state.items()})
+
+
+def _writable(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return np.require(value, requirements=["W", "E"])
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(_writable, value))
+    return value

@@ -153,7 +153,7 @@ def _advance(
     _place(table, step, work)
     if not rise >= 0.0:
         return STALLED
-    if 0.5 * rise < tolerance or (rise < 0.1 and llf + 1.0 + 300.0 * rise < to_beat):
+    if 0.5 * rise < tolerance or (state[_ITERATIONS] > 10 and llf + 1.0 + 300.0 * rise < to_beat):
         return PEAKED
     return EXHAUSTED if state[_ITERATIONS] >= iterations else RUNNING
 

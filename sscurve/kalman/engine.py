@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sscurve.core.arrays import Floats, Ints
+from sscurve.core.arrays import Floats, Ints, Writable
 from sscurve.kalman.censored import Censored
 from sscurve.kalman.diffuse import FIRST_ORDER
 from sscurve.kalman.filter import forward
@@ -18,7 +18,7 @@ from sscurve.kalman.system import DIFFUSE, FIRST, WEIGHT, System, Tape, dims_of,
 _NO_SMOOTHING = np.empty((0, 0, 0))
 
 
-class KalmanFilter:
+class KalmanFilter(Writable):
     """Evaluates systems on the observations `y` (series, date).
 
     `starts` says how each state starts. `step_kinds` and `measurement_kinds` give each date's place in the
@@ -57,13 +57,6 @@ class KalmanFilter:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_spare_tapes": []}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Arrays can come back read-only, which to numba is another type and another compilation.
-        for name, value in state.items():
-            setattr(
-                self, name, np.require(value, requirements="W") if isinstance(value, np.ndarray) else value
-            )
 
     def loglike(self, system: System, censored: Censored | None = None) -> float:
         tape = self._borrow_tape()

@@ -1,7 +1,8 @@
 """What a model supplies in order to be estimated by maximum likelihood."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 from typing import Any, TypeAlias
@@ -10,16 +11,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sscurve.core.arrays import Bools, Floats
+from sscurve.core.arrays import Bools, Floats, Writable
 from sscurve.core.panel import Panel
 from sscurve.kalman.constraints import IS_BETWEEN, IS_FREE, Constraint
 
 Params: TypeAlias = ArrayLike | Mapping[str, float] | pd.Series
 
 _FLOAT = np.dtype(np.float64)
+SAME_OPTIMUM = 0.05
+_MOST_OPTIMA = 5  # that a search lengthens for
 
 
-class Likelihood(ABC):
+class Leader:
+    """How a search stands. Calling it gives the parameters of the best optimum so far."""
+
+    def __init__(self) -> None:
+        self.params, self.llf = np.empty(0), -math.inf
+        self.heights: list[float] = []  # of the distinct optima
+
+    def __call__(self) -> Floats:
+        return self.params.copy()
+
+    def record(self, reached: float, params: Floats, llf: float) -> None:
+        """Note the height that a climb reached, and the leader after it."""
+        if reached > -math.inf and all(abs(reached - height) > SAME_OPTIMUM for height in self.heights):
+            self.heights.append(reached)
+        self.params, self.llf = params, llf
+
+
+class Likelihood(Writable, ABC):
     """A model's log-likelihood on one panel. `constraints` declares each parameter once, in order."""
 
     # Parameters that this panel says nothing about. They stay at their starting values.
@@ -65,9 +85,12 @@ class Likelihood(ABC):
         moved = np.where((kind == IS_FREE) | (kind == IS_BETWEEN), guess + spread * noise, guess * 4.0**noise)
         return np.clip(moved, low, high)
 
-    def proposals(self, leader: Callable[[], Floats], rng: np.random.Generator) -> Iterator[Floats]:
-        """The starts that a default fit tries after the first. `leader()` is the best optimum so far."""
-        return (self.scatter(rng) for _ in range(self.scattered_starts))
+    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
+        """The starts that a default fit tries after the first: more of them, the more optima they reveal."""
+        tried = 0
+        while tried < self.scattered_starts + 2 * (min(len(leader.heights), _MOST_OPTIMA) - 1):
+            tried += 1
+            yield self.scatter(rng)
 
     def is_spurious(self, params: Floats) -> bool:
         """Whether a peak is an artefact. A search prefers any other, and does not call this one converged."""

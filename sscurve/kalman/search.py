@@ -1,7 +1,7 @@
 """Maximum likelihood: climbs from several starts, then settles the best one on its peak or its bounds."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain, count, islice
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from sscurve.core.arrays import Bools, Floats
 from sscurve.core.model import FitError
 from sscurve.kalman.climb import IMPOSSIBLE, PEAKED, Climb
 from sscurve.kalman.constraints import HIGH, IS_FIXED, IS_VARIANCE, KIND, LOW, SCALE
-from sscurve.kalman.likelihood import Likelihood, Params
+from sscurve.kalman.likelihood import Leader, Likelihood, Params
 
 # Gains in log-likelihood: enough to stop the last climb, and too small to matter.
 _FINE, _NEGLIGIBLE = 1e-8, 1e-6
@@ -57,20 +57,20 @@ def maximise(
     if best.status == IMPOSSIBLE:
         raise FitError(f"at the starting values, {likelihood.why_impossible(start)}")
     if starts != 1:
-        rng = np.random.default_rng(seed)
+        rng, leader = np.random.default_rng(seed), Leader()
+        leader.record(best.llf, best.params, best.llf)
         own_guess = [] if start_params is None else [likelihood.start_params]
-        proposals = chain(own_guess, likelihood.proposals(lambda: best.params.copy(), rng))
+        proposals: Iterator[Floats] = chain(own_guess, likelihood.proposals(leader, rng))
         if starts is not None:
-            proposals = chain(
-                islice(chain(proposals, (likelihood.scatter(rng) for _ in count())), starts - 1)
-            )
+            proposals = islice(chain(proposals, (likelihood.scatter(rng) for _ in count())), starts - 1)
         for proposal in proposals:
             spurious = likelihood.is_spurious(best.params)
             rival = search.climb(
                 proposal, likelihood.ranking_tolerance, to_beat=-math.inf if spurious else best.llf
             )
-            if rival.llf > (-math.inf if spurious else best.llf) and not likelihood.is_spurious(rival.params):
-                best = rival
+            if not likelihood.is_spurious(rival.params):
+                best = rival if spurious or rival.llf > best.llf else best
+                leader.record(rival.llf, best.params, best.llf)
         if best.status == PEAKED:
             best.run(_FINE, search.maxiter)
     optimum = search.settle(best)

@@ -10,13 +10,16 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats
 from sscurve.core.panel import Data, as_panel
+from sscurve.core.summary import Summary
 from sscurve.core.units import require_percent
 from sscurve.curve.adjustment import PERCENT, yield_adjustment
 from sscurve.curve.nelson_siegel import check_decay
-from sscurve.kalman.estimation import LikelihoodModel
+from sscurve.kalman.estimation import CovType, LikelihoodModel
 from sscurve.kalman.search import Optimum
 from sscurve.models.factor_curve.likelihood import CurveLikelihood
 from sscurve.models.factor_curve.results import CurveResults, Which
+
+_MONTHLY = 12.0  # a rate of reversion, per year
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,16 @@ class AFNSResults(CurveResults):
         years, factors = self._years(maturities), self._factors(states)
         premium = self.yields_at(factors, years) - self.expected_short_rates(factors, years)
         return self._by_date(premium, maturities)
+
+    def summary(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> Summary:
+        summary, K = super().summary(alpha, cov_type), self.matrices.A
+        if self.likelihood.convexity and np.linalg.eigvals(K).real.max() > _MONTHLY:
+            summary.notes.append(
+                f"At this maximum the {self.likelihood.state_names[K.diagonal().argmax()]} reverts within a "
+                "month. Its volatility then serves to bend the mean curve through the convexity term, and says "
+                "little about how yields move. A single climb (starts=1) usually gives the conventional optimum."
+            )
+        return summary
 
     def adjustment_at(self, years: Floats) -> Floats:
         return yield_adjustment(years, self.decay, self._priced_volatility)

@@ -1,24 +1,29 @@
 """Where the climbs of a one-step curve model start, and its rough errors, for any number of factors."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from sscurve.core.arrays import Floats
 from sscurve.core.model import FitError
 from sscurve.curve.nelson_siegel import CURVATURE_PEAK
+from sscurve.kalman.likelihood import SAME_OPTIMUM, Leader
 from sscurve.kalman.system import DRIFT, INTERCEPT, SHOCK, TRANSITION, VARIANCE
 from sscurve.models.factor_curve.layout import DECAY, FactorLayout, Factors
 
 _ENOUGH_DATES = 400
+_BIASED = 0.05  # squared mean errors as a share of mean squared errors, summed over maturities
+_RESTLESS_RATE = 50.0  # per year
 
 
 class FactorLikelihood(FactorLayout):
     """A model whose loadings depend on more than a decay overrides `shape_at` and `shape_errors`."""
 
     convexity: bool  # whether the volatilities enter the yields
-    scattered_starts = 8
+    scattered_starts = 4
 
     def shape_at(self, decay: float) -> Floats:
         """A shape to start from, given its decay."""
@@ -43,10 +48,52 @@ class FactorLikelihood(FactorLayout):
         decay = np.clip(self.unpack(self.start_params).decay * np.exp(rng.normal()), DECAY.low, DECAY.high)
         return self.two_step(self.shape_at(decay), np.exp(1.5 * rng.standard_normal(len(self.maturities))))
 
-    def two_step(self, shape: Floats, noise: Floats) -> Floats:
+    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
+        yield from super().proposals(leader, rng)
+        if self.convexity:
+            yield from self._restless_starts(leader)
+        if len(leader.heights) > 1:
+            yield from self._neighbours(leader)
+
+    def _neighbours(self, leader: Leader) -> Iterator[Floats]:
+        """Optima differ in which maturities they fit best, so shift those along the curve while that helps."""
+        seen, before = np.flatnonzero(self.counts), -math.inf
+        while leader.llf > before + SAME_OPTIMUM:
+            before, best = leader.llf, self.unpack(leader())
+            sd = np.concatenate([[np.inf], best.sd[seen], [np.inf]])
+            dips = np.flatnonzero((sd[1:-1] < sd[:-2]) & (sd[1:-1] < sd[2:]))
+            dips = dips[np.argsort(sd[1 + dips])[: len(best.A)]]
+            for moved, shift in product([*dips[:, None], *[dips] * (len(dips) > 1)], (1, -1)):
+                if moved.min() + shift >= 0 and moved.max() + shift < len(seen):
+                    noise = np.hypot(best.sd, 0.01 * self._guess.sd)
+                    old, new = seen[moved], seen[moved + shift]
+                    noise[old], noise[new] = noise[new], noise[old]
+                    yield self.pack(best._replace(sd=noise))
+                    if leader.llf > before + SAME_OPTIMUM:
+                        break
+
+    def _restless_starts(self, leader: Leader) -> Iterator[Floats]:
+        """A factor that reverts within a step leaves its volatility free to bend the mean curve, through the
+        convexity term. Where the errors have a mean to explain, that can be the highest optimum."""
+        best, system = self.unpack(leader()), self.system(leader())
+        errors = self._errors(system[0][0], self.engine.smooth(system)[0])
+        if (errors.sum(axis=1) ** 2 / (np.vecdot(errors, errors) + 1e-300)).sum() < _BIASED * self.nobs:
+            return
+        slope, curvature = np.eye(len(best.A))[1:3]
+        for direction in [slope, curvature, *[slope - 0.5 * curvature] * self.correlated]:
+            yield self.two_step(best.shape, np.hypot(best.sd, 0.5 * self._guess.sd), direction)
+
+    def _errors(self, rows: Floats, path: Floats) -> Floats:
+        """Yields (maturity, date) less their fit, and zero where missing."""
+        n = len(self.maturities)
+        errors = self.engine.y[:n] - rows[:n, :INTERCEPT] @ path.T - rows[:n, INTERCEPT, None]
+        errors[self.engine.missing[:n]] = 0.0
+        return errors
+
+    def two_step(self, shape: Floats, noise: Floats, restless: Floats | None = None) -> Floats:
         """Estimates from factors fitted date by date, with errors weighted as if their sds were `noise`.
 
-        What the model holds of the shape stays as it is.
+        What the model holds of the shape stays as it is. `restless` is a direction to revert fast in.
         """
         m, n = len(self.state_names), len(noise)
         identity = np.eye(m)
@@ -59,13 +106,21 @@ class FactorLikelihood(FactorLayout):
             steps[1:, TRANSITION], steps[1:, SHOCK], steps[1:, DRIFT] = 0.999 * identity, identity, 0.0
             path = self.engine.smooth((measurement, steps))[0]
             factors = Factors(shape, *self.autoregress(path), noise)
-        errors = self.engine.y[:n] - rows[:, :m] @ path.T - rows[:, INTERCEPT, None]
-        errors[self.engine.missing[:n]] = 0.0
+            if restless is not None:
+                factors = self._hastened(factors, path, restless)
+        errors = self._errors(rows, path)
         variances = np.vecdot(errors, errors) / np.maximum(self.counts, 1)
         pooled = variances.mean() + 1e-4 * factors.Sigma[0, 0] ** 2 * self.span / len(path)
         return self.pack(
             factors._replace(sd=np.sqrt(np.where(self.counts, variances + 0.01 * pooled, pooled)))
         )
+
+    def _hastened(self, factors: Factors, path: Floats, direction: Floats) -> Factors:
+        """Faster reversion along a direction, with more volatility to keep the factors' covariance."""
+        precision = np.linalg.pinv(np.cov(path.T) if self.correlated else np.diag(path.var(axis=0)))
+        jolt = _RESTLESS_RATE * np.outer(direction, direction) / (direction @ precision @ direction + 1e-300)
+        Sigma = np.linalg.cholesky(factors.Sigma @ factors.Sigma.T + 2 * jolt)
+        return factors._replace(A=factors.A + jolt @ precision, Sigma=Sigma)
 
     def autoregress(self, path: Floats) -> tuple[Floats, Floats, Floats]:
         """A, θ and Σ of a path (date, factor)."""

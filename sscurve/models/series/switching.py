@@ -99,10 +99,6 @@ class SwitchingLikelihood(Likelihood):
             raise FitError(f"an order of {order} needs runs of at least {order + 1} consecutive observations")
         self._stays = np.arange(k) * (k - 1)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Arrays can come back read-only, which to numba is another type and another compilation.
-        vars(self).update(state, **{name: state[name].copy() for name in ("slots", "regimes", "y", "usable")})
-
     @cached_property
     def nobs(self) -> int:
         return int(np.count_nonzero(self.usable))

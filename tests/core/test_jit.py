@@ -1,0 +1,87 @@
+"""The compiled code's cache, seen from new processes."""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import pytest
+
+import sscurve as ss
+from sscurve.kalman.filter import forward
+
+SLOPE = "from sscurve.curve import yield_adjustment; print(yield_adjustment(10, 0.5, [0, 1, 0])[0])"
+
+
+def run(code, folder, **environment):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA")}
+    environment = inherited | {"PYTHONPATH": str(folder)} | environment
+    return subprocess.run(
+        [sys.executable, "-c", code], env=environment, cwd=folder, capture_output=True, text=True, check=True
+    )
+
+
+@pytest.fixture
+def install(tmp_path):
+    shutil.copytree(
+        Path(ss.__file__).parent, tmp_path / "sscurve", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    return tmp_path
+
+
+def test_only_the_first_process_compiles_until_a_callee_in_another_file_changes(install):
+    first, second = run(SLOPE, install), run(SLOPE, install)
+    assert "compiling" in first.stderr
+    assert (second.stdout, second.stderr) == (first.stdout, "")
+    callee = install / "sscurve/curve/nelson_siegel.py"
+    callee.write_text(
+        callee.read_text("utf-8").replace("slope = -decayed / x", "slope = decayed / x"), "utf-8"
+    )
+    assert run(SLOPE, install).stdout != first.stdout
+
+
+def test_with_nowhere_to_write_it_compiles_without_a_cache(install):
+    # Files where the folders would go block every user, root included.
+    for package in install.rglob("__init__.py"):
+        (package.parent / "__pycache__").touch()
+    (install / "home").touch()
+    result = run(SLOPE, install, HOME=str(install / "home"), XDG_CACHE_HOME=str(install / "home"))
+    assert float(result.stdout) == ss.curve.yield_adjustment(10, 0.5, [0, 1, 0])[0]
+    assert "compiling" in result.stderr
+    assert not list(install.rglob("*.nbi"))
+
+
+def test_the_kernels_give_the_same_numbers_as_plain_python(install):
+    code = "ss.AFNS(correlated=True).fit(ss.datasets.us_zero_coupon()[:60], starts=1, maxiter=3).llf"
+    result = run(f"import sscurve as ss; print({code})", install, NUMBA_DISABLE_JIT="1")
+    assert float(result.stdout) == pytest.approx(eval(code), rel=1e-8)
+
+
+def test_a_fit_loaded_with_read_only_arrays_gives_the_same_numbers_and_compiles_nothing(tmp_path):
+    fit = ss.AFNS().fit(ss.datasets.us_zero_coupon(), starts=1)
+    expected = (fit.bse.tolist(), fit.states.smoothed.iloc[3].tolist(), fit.forecast(2).to_numpy().tolist())
+    joblib.dump(ss.AFNS().fit(ss.datasets.us_zero_coupon(), starts=1), tmp_path / "fit")
+    code = f"""import joblib
+fit = joblib.load({str(tmp_path / "fit")!r}, mmap_mode="r")
+print((fit.bse.tolist(), fit.states.smoothed.iloc[3].tolist(), fit.forecast(2).to_numpy().tolist()))"""
+    cache = {name: value for name, value in os.environ.items() if name.startswith("NUMBA")}
+    result = run(code, Path(ss.__file__).parents[1], **cache)
+    assert (result.stdout.strip(), result.stderr) == (str(expected), "")
+
+
+def test_any_memory_layout_uses_the_one_compiled_signature():
+    y = ss.datasets.us_zero_coupon()
+    fit = ss.AFNS().fit(y, starts=1)
+    signatures = len(forward.signatures)
+    for layout in (y.T.T, y[::2], y.astype("float32"), y.iloc[:, ::2]):
+        ss.AFNS().fit(layout, starts=1).forecast(2)
+    pickle.loads(pickle.dumps(fit)).likelihood.loglike(fit.params.to_numpy()[::-1][::-1])
+    assert len(forward.signatures) == signatures
+
+
+def test_importing_the_package_loads_no_heavy_library():
+    code = "import sys, sscurve; sscurve.AFNS; print(*{'statsmodels', 'arch', 'sklearn', 'matplotlib'} & set(sys.modules))"
+    assert run(code, Path(ss.__file__).parents[1]).stdout.strip() == ""
