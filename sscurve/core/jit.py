@@ -1,6 +1,5 @@
 """How the package uses numba: two decorators, a cache that is never stale, and arrays on the stack."""
 
-import contextlib
 import hashlib
 import re
 import sys
@@ -32,8 +31,10 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and keep the machine code on disk."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     # numba raises RuntimeError when no folder is writable; the kernel then compiles in each process.
-    with contextlib.suppress(RuntimeError):
+    try:
         compiled._cache = _Cache(function)
+    except RuntimeError:
+        compiled._cache = _NoCache()
     return compiled
 
 
@@ -62,6 +63,11 @@ class _Cache(caching.FunctionCache):
         return found
 
 
+class _NoCache(caching.NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        _announce_compiling()
+
+
 @cache
 def _fingerprint(source: Path) -> str:
     files, digest = [source], hashlib.sha256()
@@ -77,7 +83,7 @@ def _fingerprint(source: Path) -> str:
 
 @cache
 def _announce_compiling() -> None:
-    print("sscurve: compiling for this machine; later runs reuse the result.", file=sys.stderr)
+    print("sscurve: compiling for this machine, which takes a few seconds on first use.", file=sys.stderr)
 
 
 def _stack_zeros(shape_of: Callable[[Any], tuple[Any, ...]]) -> Any:

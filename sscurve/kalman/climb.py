@@ -168,7 +168,7 @@ def _learn(work: Floats) -> None:
     if not (sy > 0.0 and yHy > 0.0):
         return
     # BFGS is slow to mend an H that is too small, so H is scaled up when it proves so (Al-Baali 1998).
-    grow = 1.0 if sy < yHy else 1.5 if sy > 1.5 * yHy else sy / yHy
+    grow = 1.0 if sy < yHy else 1.1 if sy > 1.1 * yHy else sy / yHy
     along, across = (1.0 + grow * yHy / sy) / sy, grow / sy
     for i in range(len(s)):
         row, by_s, by_Hy = work[_HESSIAN + i], along * s[i] - across * Hy[i], across * s[i]

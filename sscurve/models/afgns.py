@@ -47,6 +47,8 @@ class AFGNS(LikelihoodModel):
 
 class AFGNSLikelihood(CurveLikelihood):
     pairs = 2
+    decay_multiples = ()
+    scattered_starts = 6
 
     def __init__(self, panel: Panel) -> None:
         factors = (*FACTORS, "slope2", "curvature2")

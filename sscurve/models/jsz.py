@@ -4,7 +4,7 @@ The factors are portfolios of yields with unrestricted dynamics. Their volatilit
 one drift price every bond; `factor_curve/canonical.py` has the equations. All yields carry noise.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,6 +19,7 @@ from sscurve.curve.lower_bound import INSTANT
 from sscurve.curve.nelson_siegel import CURVATURE_PEAK, FACTORS, loadings
 from sscurve.kalman.constraints import FREE
 from sscurve.kalman.estimation import LikelihoodModel
+from sscurve.kalman.likelihood import Leader
 from sscurve.kalman.search import Optimum
 from sscurve.kalman.system import System
 from sscurve.models.afns import AFNS, AFNSResults
@@ -79,7 +80,7 @@ class JSZLikelihood(FactorLikelihood):
         decay, longest = shape[0], self.years[-1]
         return np.array([0.3 * decay, 0.5 * decay**2, 0.3 / longest, 1 / longest])
 
-    def proposals(self, leader: Callable[[], Floats], rng: np.random.Generator) -> Iterator[Floats]:
+    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
         """AFNS comes first, so that the fit is never below the model that it nests."""
         yield self.from_afns(AFNS(correlated=True, check_units=False).fit(self.panel).matrices)
         yield from super().proposals(leader, rng)

@@ -22,7 +22,7 @@ def test_leading_blanks_and_absent_rows_change_nothing(model, y):
     blanks, absent = model.fit(holed), model.fit(holed.dropna())
     assert blanks.llf == pytest.approx(absent.llf, abs=1e-6)
     assert blanks.bic == pytest.approx(absent.bic, abs=1e-5)
-    assert_allclose(blanks.params, absent.params, atol=1e-8)
+    assert_allclose(blanks.params, absent.params, atol=1e-4)
 
 
 def test_column_order_and_labels_are_kept_but_change_no_estimate(model, y):

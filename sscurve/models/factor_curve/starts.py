@@ -23,7 +23,7 @@ class FactorLikelihood(FactorLayout):
     """A model whose loadings depend on more than a decay overrides `shape_at` and `shape_errors`."""
 
     convexity: bool  # whether the volatilities enter the yields
-    scattered_starts = 4
+    decay_multiples: tuple[float, ...] = (0.4, 2.5)  # of the first guess, for further starts
 
     def shape_at(self, decay: float) -> Floats:
         """A shape to start from, given its decay."""
@@ -45,14 +45,22 @@ class FactorLikelihood(FactorLayout):
         return self.two_step(self.shape_at(CURVATURE_PEAK / typical), np.ones(len(y)))
 
     def scatter(self, rng: np.random.Generator) -> Floats:
-        decay = np.clip(self.unpack(self.start_params).decay * np.exp(rng.normal()), DECAY.low, DECAY.high)
-        return self.two_step(self.shape_at(decay), np.exp(1.5 * rng.standard_normal(len(self.maturities))))
+        multiple, noise = math.exp(rng.normal()), np.ones(len(self.maturities))
+        noise[self.counts > 0] = np.exp(1.5 * rng.standard_normal(np.count_nonzero(self.counts)))
+        return self._start_at(multiple, noise)
+
+    def _start_at(self, multiple: float, noise: Floats) -> Floats:
+        return self.two_step(
+            self.shape_at(min(max(multiple * self._guess.decay, DECAY.low), DECAY.high)), noise
+        )
 
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
+        for multiple in self.decay_multiples if math.isnan(self.held_shape[0]) else ():
+            yield self._start_at(multiple, np.ones(len(self.maturities)))
         yield from super().proposals(leader, rng)
         if self.convexity:
             yield from self._restless_starts(leader)
-        if len(leader.heights) > 1:
+        if len(leader.heights) > 1 or (self.unpack(leader()).sd < 0.1 * self._guess.sd).any():
             yield from self._neighbours(leader)
 
     def _neighbours(self, leader: Leader) -> Iterator[Floats]:
@@ -105,12 +113,12 @@ class FactorLikelihood(FactorLayout):
             rows[:, VARIANCE] = 1e-5 * (noise / noise.max()) ** 2
             steps[1:, TRANSITION], steps[1:, SHOCK], steps[1:, DRIFT] = 0.999 * identity, identity, 0.0
             path = self.engine.smooth((measurement, steps))[0]
-            factors = Factors(shape, *self.autoregress(path), noise)
+            factors = Factors(shape, *self.autoregress(path[self._sample]), noise)
             if restless is not None:
-                factors = self._hastened(factors, path, restless)
+                factors = self._hastened(factors, path[self._sample], restless)
         errors = self._errors(rows, path)
         variances = np.vecdot(errors, errors) / np.maximum(self.counts, 1)
-        pooled = variances.mean() + 1e-4 * factors.Sigma[0, 0] ** 2 * self.span / len(path)
+        pooled = variances.mean() + 1e-4 * factors.Sigma[0, 0] ** 2 * self.span / self.nobs
         return self.pack(
             factors._replace(sd=np.sqrt(np.where(self.counts, variances + 0.01 * pooled, pooled)))
         )
@@ -119,7 +127,7 @@ class FactorLikelihood(FactorLayout):
         """Faster reversion along a direction, with more volatility to keep the factors' covariance."""
         precision = np.linalg.pinv(np.cov(path.T) if self.correlated else np.diag(path.var(axis=0)))
         jolt = _RESTLESS_RATE * np.outer(direction, direction) / (direction @ precision @ direction + 1e-300)
-        Sigma = np.linalg.cholesky(factors.Sigma @ factors.Sigma.T + 2 * jolt)
+        Sigma = np.linalg.cholesky(factors.Sigma @ factors.Sigma.T + 2 * jolt).astype(np.float64)
         return factors._replace(A=factors.A + jolt @ precision, Sigma=Sigma)
 
     def autoregress(self, path: Floats) -> tuple[Floats, Floats, Floats]:
@@ -162,9 +170,16 @@ class FactorLikelihood(FactorLayout):
     def span(self) -> float:
         """The sample's length, in the time unit of A."""
         if not self.continuous:
-            return float(self.engine.y.shape[1])
+            return float(self._sample.stop - self._sample.start)
         calendar = self.panel.calendar
-        return float(calendar.ticks[-1] - calendar.ticks[0] + calendar.stride) * calendar.years_per_tick
+        ticks = calendar.ticks[self._sample]
+        return float(ticks[-1] - ticks[0] + calendar.stride) * calendar.years_per_tick
+
+    @cached_property
+    def _sample(self) -> slice:
+        """The filter's dates, less the blank ones at either end."""
+        blank = self.engine.missing[: len(self.maturities)].all(axis=0)
+        return slice(blank.argmin(), len(blank) - blank[::-1].argmin())
 
     @cached_property
     def _guess(self) -> Factors:

@@ -7,7 +7,7 @@ Harvey's form, which starts from its stationary law. So a gap costs no observati
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from sscurve.core.arrays import Bools, Floats
 from sscurve.core.jit import kernel, routine
 from sscurve.core.panel import Panel
 from sscurve.kalman.constraints import FREE, POSITIVE, Constraint, between
+from sscurve.kalman.likelihood import Leader
 from sscurve.kalman.linear import LinearLikelihood
 from sscurve.kalman.system import DIFFUSE, INTERCEPT, SHOCK, STATIONARY, TRANSITION, System
 from sscurve.models.series.partials import from_partials, to_partials
@@ -65,7 +66,7 @@ class ARIMALikelihood(LinearLikelihood):
     def scatter(self, rng: np.random.Generator) -> Floats:
         return self._start_from(rng.uniform(-0.9, 0.9, self.p), rng.uniform(-0.9, 0.9, self.q))
 
-    def proposals(self, leader: Callable[[], Floats], rng: np.random.Generator) -> Iterator[Floats]:
+    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
         """Rival peaks lie where an AR root nearly cancels an MA root. A pure autoregression has one peak."""
         if self.q:
             for root in (0.9, -0.9):

@@ -1,7 +1,7 @@
 """The likelihood of a random-walk level seen through noise, with or without a random-walk trend."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from sscurve.core.arrays import Floats
 from sscurve.core.jit import kernel
 from sscurve.core.panel import Panel
 from sscurve.kalman import constraints
+from sscurve.kalman.likelihood import Leader
 from sscurve.kalman.linear import LinearLikelihood
 from sscurve.kalman.system import DIFFUSE, SHOCK, TRANSITION, VARIANCE, System
 from sscurve.models.series.variation import observed, require_noise
@@ -40,7 +41,7 @@ class StructuralLikelihood(LinearLikelihood):
     def rough_errors(self, params: Floats) -> Floats:
         return _rough_errors(params, self.start_params, self._information)
 
-    def proposals(self, leader: Callable[[], Floats], rng: np.random.Generator) -> Iterator[Floats]:
+    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
         """Rival peaks put the movement down to different shocks, so each variance in turn takes the lead."""
         guess = self.start_params
         for lead in np.eye(len(guess), dtype=bool):

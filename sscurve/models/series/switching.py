@@ -1,7 +1,7 @@
 """The likelihood of a Markov-switching autoregression, and what keeps its search away from false peaks."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from sscurve.core.model import FitError
 from sscurve.core.panel import Panel
 from sscurve.kalman.constraints import FREE, IS_BETWEEN, IS_VARIANCE, POSITIVE, between
 from sscurve.kalman.hamilton import MAX_CELLS, count_paths, filter_regimes, smooth_regimes
-from sscurve.kalman.likelihood import Likelihood
+from sscurve.kalman.likelihood import Leader, Likelihood
 from sscurve.kalman.linear import on_even_grid
 from sscurve.models.series.arma import lag_constraints
 from sscurve.models.series.switching_kernels import (
@@ -203,7 +203,7 @@ class SwitchingLikelihood(Likelihood):
             1 - rng.uniform(0.1, 0.8, k) ** 2, spread * rng.standard_normal(k), variances, damping
         )
 
-    def proposals(self, leader: Callable[[], Floats], rng: np.random.Generator) -> Iterator[Floats]:
+    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
         """Regimes of level, of direction and of variance, then random ones for as long as the leader is false."""
         spread, one = np.linspace(-1, 1, self.k), self.one_regime
         variances = 3.0**spread if self.switching_variance else 0.7
