@@ -17,7 +17,6 @@ from sscurve.cli import catalogue, files, terminal
 from sscurve.cli.messages import as_macro_options, say
 from sscurve.cli.options import Shared
 from sscurve.core.panel import describe_label
-from sscurve.report import render_report
 from sscurve.report.wording import Columns, count, maturity_name, span
 
 _EMBEDDED = "US zero-coupon yields (McCulloch and Kwon)"
@@ -120,7 +119,7 @@ def _read_macro(source: str | None, settings: Sequence[str]) -> pd.DataFrame | N
 
 def _write(run: Run, folder: Path, inputs: Sequence[str]) -> None:
     contents = {f"{name}.csv": files.as_csv(table) for name, table in run.tables.items()}
-    page = render_report(run.report, source=run.source, y=run.y, **run.report_options)
+    page = ss.report.render_report(run.report, source=run.source, y=run.y, **run.report_options)
     files.write_folder(folder, contents | {"report.html": page.encode(errors="replace")}, inputs)
 
 

@@ -1,7 +1,7 @@
 """Horizons, and forecasts with their intervals."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 
 import numpy as np
@@ -48,6 +48,7 @@ class Forecast:
     horizons: Ints
     mean: Floats
     variance: Floats
+    converged: bool = field(default=True, kw_only=True)  # of the fit that made it
 
     def bounds(self, alpha: float) -> tuple[Floats, Floats]:
         """The lower and upper ends of the central 1 − alpha interval, as arrays."""
@@ -80,6 +81,7 @@ class Forecast:
             tables |= {"95% interval, lower end": lower, "95% interval, upper end": upper}
         except ValueError as error:  # too little history for calibrated intervals
             notes.append(str(error))
+        notes += [] if self.converged else ["The fit did not converge."]
         return Summary(
             "Forecast", {"From": describe_label(self.panel.index[-1])}, tables, notes
         )._repr_html_()

@@ -66,7 +66,7 @@ class ForeignResults(Results):
         horizons = as_horizons(steps)
         own, mean = self._own_forecast(horizons), self.forecast_mean(horizons)
         se = self._rows(own.se_mean, horizons) if hasattr(own, "se_mean") else np.full_like(mean, np.nan)
-        return _ForeignForecast(self.panel, horizons, mean, se**2, own, self)
+        return _ForeignForecast(self.panel, horizons, mean, se**2, own, self, converged=self.converged)
 
     def _own_forecast(self, horizons: Ints) -> Any:
         if not hasattr(self.fitted, "get_forecast"):

@@ -56,7 +56,8 @@ class Results(ABC):
     def get_forecast(self, steps: Steps = 1) -> Forecast:
         """The forecast with its intervals."""
         horizons = as_horizons(steps)
-        return Forecast(self.panel, horizons, self.forecast_mean(horizons), self.forecast_variance(horizons))
+        mean, variance = self.forecast_mean(horizons), self.forecast_variance(horizons)
+        return Forecast(self.panel, horizons, mean, variance, converged=has_converged(self))
 
     def _repr_html_(self) -> str:
         """What is already known: a forecast can take long, so none is made."""

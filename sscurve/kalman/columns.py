@@ -169,7 +169,8 @@ class ColumnLikelihoodResults(ColumnResults, LikelihoodResults):  # type: ignore
             np.hstack([part.mean for part in parts]),
             np.hstack([part.variance for part in parts]),
         )
-        return CalibratedForecast(self.panel, horizons, mean, variance, partial(_joined_bounds, parts))
+        bounds = partial(_joined_bounds, parts)
+        return CalibratedForecast(self.panel, horizons, mean, variance, bounds, converged=self.converged)
 
     def draw(self, horizons: Ints, paths: int, rng: np.random.Generator, anchor: Anchor) -> Floats:
         return np.concatenate([fit.draw(horizons, paths, rng, anchor) for fit in self.fits], axis=2)

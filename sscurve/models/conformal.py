@@ -106,7 +106,8 @@ class ConformalResults(Results):
         self._require(1, scores, horizons, "an interval")
         mean = self.forecast_mean(horizons)
         interval = partial(self._interval, horizons, mean, scores, scale)
-        return CalibratedForecast(panel, horizons, mean, column_means(scores**2) * scale**2, interval)
+        variance = column_means(scores**2) * scale**2
+        return CalibratedForecast(panel, horizons, mean, variance, interval, converged=self.converged)
 
     def _interval(
         self, horizons: Ints, mean: Floats, scores: Floats, scale: Floats, alpha: float

@@ -184,7 +184,8 @@ class ShadowResults(AFNSResults):
         """The mean is exact. The intervals are quantiles of draws, cut off at the bound."""
         horizons = as_horizons(steps)
         mean, variance = self.forecast_mean(horizons), self.forecast_variance(horizons)
-        return CalibratedForecast(self.panel, horizons, mean, variance, partial(self._interval, horizons))
+        interval = partial(self._interval, horizons)
+        return CalibratedForecast(self.panel, horizons, mean, variance, interval, converged=self.converged)
 
     def _interval(self, horizons: Ints, alpha: float) -> tuple[Floats, Floats]:
         ends = np.quantile(self._forecast_draws(horizons), [alpha / 2, 1 - alpha / 2], axis=1)

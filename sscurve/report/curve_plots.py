@@ -79,7 +79,7 @@ def plot_curves(results: Any, dates: Any = None, *, ax: Target = None) -> Figure
         seen = years[~np.isnan(yields)]
         grid = seen[0] + np.ptp(seen) * np.linspace(0, 1, 60) ** 2
         lines += ax.plot(grid, curve_on(results, row, grid), color=shade)
-        ax.plot(years, yields, "o", color=c.INK, markersize=4 if len(years) < 40 else 1.5)
+        ax.plot(years, yields, "o", color=shade, mec=c.INK, mew=0.5, markersize=4.5 if len(years) < 40 else 2)
         ax.set(xlabel="maturity, years", ylabel=unit)
     c.name_panels(axes, lines, [date_name(panel, panel.index[row]) + why for row, why in rows.items()])
     return figure

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.forecast import Steps
-from sscurve.core.model import FitError, has_converged
+from sscurve.core.model import FitError
 from sscurve.core.replay import sees_future
 from sscurve.kalman.estimation import LikelihoodResults
 from sscurve.kalman.linear_results import LinearResults
@@ -69,14 +69,6 @@ def fit_page(results: Any, steps: Steps, alpha: float, name: str | None) -> Page
     if sees_future(getattr(getattr(results, "dynamics", results), "model", None)):
         page.cautions.append(
             "Perfect foresight: this forecast uses macro figures from after the last date, which no forecaster has."
-        )
-    if not has_converged(results):
-        page.findings.insert(0, f"Where the search stopped: {page.headline}.")
-        page.headline = f"The {name} fit did not converge"
-        page.cautions.insert(
-            0,
-            "The search stopped short of a maximum, so these are not maximum-likelihood estimates. Do not rely "
-            "on the figures below. More starts, more iterations or a simpler model may converge.",
         )
     return page
 

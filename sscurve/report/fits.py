@@ -7,7 +7,7 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats
 from sscurve.core.forecast import Forecast, Steps, as_horizons
-from sscurve.core.model import ColumnResults, FitError
+from sscurve.core.model import ColumnResults, FitError, has_converged
 from sscurve.curve.factors import factor_loadings
 from sscurve.curve.nelson_siegel import FACTORS
 from sscurve.kalman.linear_results import LinearResults
@@ -105,4 +105,5 @@ def forecast_of(result: Any, steps: Steps, alpha: float) -> tuple[Forecast, str]
     except (TypeError, FitError) as error:
         reason = str(error)
     mean = result.mean if isinstance(result, Forecast) else result.forecast_mean(horizons)
-    return Forecast(result.panel, horizons, mean, np.full(mean.shape, np.nan)), reason
+    blank = np.full(mean.shape, np.nan)
+    return Forecast(result.panel, horizons, mean, blank, converged=has_converged(result)), reason

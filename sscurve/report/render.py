@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from sscurve.core.forecast import Forecast, Steps, as_horizons, check_alpha
-from sscurve.core.model import Results
+from sscurve.core.model import Results, has_converged
 from sscurve.core.panel import Data
 from sscurve.evaluate.results import TournamentResults
 from sscurve.report.fit_page import fit_page
@@ -17,6 +17,11 @@ from sscurve.report.fits import forecast_of
 from sscurve.report.forecast_page import forecast_page
 from sscurve.report.table_pages import comparison_page, convexity_page, facts_page
 from sscurve.report.tournament_page import tournament_page
+
+_NOT_CONVERGED = (
+    "The search stopped short of a maximum, so these are not maximum-likelihood estimates. Do not rely on the "
+    "figures below. More starts, more iterations or a simpler model may converge."
+)
 
 
 def render_report(
@@ -54,6 +59,10 @@ def render_report(
             "a report needs a fit, a forecast, a tournament's results, or the table of describe, "
             f"convexity_check or compare, but got {type(result).__name__}"
         )
+    if isinstance(result, Results | Forecast) and not has_converged(result):
+        page.findings.insert(0, f"Where the search stopped: {page.headline}.")
+        page.headline = "The fit did not converge"
+        page.cautions.insert(0, _NOT_CONVERGED)
     return page.html(source)
 
 

@@ -81,9 +81,10 @@ class Verdict:
             return []
         name, best = self.rivals.index[0], self.rivals.iloc[0]
         score = best["charged_rmse"]
+        gap = f"{_percent(abs(1 - score))} {'lower' if score < 1 else 'higher'}"
         found = [
             f"{name} {'is best' if score < 1 else 'comes closest'}: averaged over maturities and horizons, its "
-            f"RMSE is {score:.3f} of the random walk's, or {_percent(abs(1 - score))} {'lower' if score < 1 else 'higher'}."
+            f"RMSE is {score:.3f} of the random walk's, or {gap}."
         ]
         if len(self.rivals) > 1 and score < 1:
             found[0] += f" {len(self.ahead)} of {len(self.rivals)} models scored below 1."

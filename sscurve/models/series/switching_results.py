@@ -87,9 +87,8 @@ class SwitchingResults(LikelihoodResults):
         """Intervals are quantiles of the mixture over regime paths, so they can be skewed."""
         horizons = as_horizons(steps)
         moments = np.array([[law.mean, law.variance] for law in self._marginals(horizons, shaped=False)])
-        return CalibratedForecast(
-            self.panel, horizons, moments[:, :1], moments[:, 1:], partial(self._interval, horizons)
-        )
+        mean, variance, interval = moments[:, :1], moments[:, 1:], partial(self._interval, horizons)
+        return CalibratedForecast(self.panel, horizons, mean, variance, interval, converged=self.converged)
 
     def draw(self, horizons: Ints, paths: int, rng: np.random.Generator, anchor: Anchor) -> Floats:
         model, ahead = self._regimes, horizons * self.likelihood.steps_per_horizon

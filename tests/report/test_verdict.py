@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+from statsmodels.stats.multitest import multipletests
+
+import sscurve as ss
+from sscurve.report.tournament_page import tournament_page
+from sscurve.report.verdict import Verdict, best_by_cell, holm
+from tests.pages import Peeker
+from tests.panels import Drift
+
+
+def walks(seed=0, rows=160):
+    steps = 0.2 * np.random.default_rng(seed).standard_normal((rows, 1))
+    return pd.DataFrame(8 + steps.cumsum(axis=0), pd.date_range("2000", periods=rows, freq="ME"), [10.0])
+
+
+def run(models, y, **settings):
+    return ss.tournament(models, y, **{"initial": 60, "step": 1, "horizons": 1, "n_jobs": 1} | settings)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=20))
+def test_holm_agrees_with_statsmodels_and_skips_blanks(pvalues):
+    adjusted = holm(pd.Series([np.nan, *pvalues]))
+    ordered = np.sort(pvalues)
+    by_definition = [
+        min(1, max(ordered[: k + 1] * (len(ordered) - np.arange(k + 1)))) for k in range(len(ordered))
+    ]
+    np.testing.assert_allclose(np.sort(adjusted[1:]), by_definition)
+    assert np.isnan(adjusted[0])
+
+
+def test_holm_keeps_each_pvalue_in_its_place():
+    pvalues = [0.04, 0.001, 0.3, 0.011]
+    np.testing.assert_allclose(holm(pd.Series(pvalues)), multipletests(pvalues, method="holm")[1])
+
+
+def test_a_real_win_is_announced_with_its_size():
+    y = walks()
+    verdict = Verdict.of(run({"Good": Peeker(y, 0.5), "Bad": Drift(0.2)}, y))
+    assert verdict.headline == "Good beats the random walk by 50.0%, and the gain is significant"
+
+
+def test_a_significant_loss_is_no_win():
+    verdict = Verdict.of(run({"Bad": Drift(0.5), "Walk": ss.RandomWalk()}, walks()))
+    assert verdict.table.loc["Bad", "holm_pvalue"] < 0.001
+    assert verdict.headline == "No model beats the random walk"
+    assert "Bad comes closest" in verdict.findings[0]
+
+
+def test_a_small_lead_is_not_significant():
+    y = walks()
+    verdict = Verdict.of(run({"Lucky": Peeker(y, 0.1, noise=0.075)}, y))
+    assert verdict.headline == "Lucky is ahead of the random walk, but the gain is not significant"
+
+
+def test_a_win_that_stands_alone_is_doubted_as_one_among_many():
+    y = walks()
+    lucky = {"Lucky": Peeker(y, 0.1, noise=0.067)}
+    assert Verdict.of(run(lucky, y)).confirmed == ["Lucky"]
+    others = {f"Noise {seed}": Peeker(y, 0, noise=0.03, seed=seed) for seed in range(1, 40)}
+    verdict = Verdict.of(run(lucky | others, y))
+    assert verdict.headline == "Lucky is ahead of the random walk, but the gain could be luck"
+    assert "one of 40 comparisons" in verdict.findings[1]
+
+
+def test_a_steady_winner_behind_an_erratic_leader_is_named_and_explained():
+    y = walks()
+    verdict = Verdict.of(run({"Erratic": Peeker(y, 0.5, noise=0.165), "Steady": Peeker(y, 0.01)}, y))
+    assert verdict.headline.startswith("Steady beats the random walk by 1.0%")
+    assert verdict.findings[0].startswith("Erratic is best")
+    assert verdict.findings[2].startswith("Steady gains less")
+
+
+def test_perfect_foresight_wins_nothing():
+    y = walks()
+    seer = ss.Direct(Ridge(1e-6), ss.Macro(perfect_foresight=True))
+    race = run({"Seer": seer, "Bad": Drift(0.1)}, y, exog=y.set_axis(["answer"], axis=1), step=4)
+    assert race.leaderboard()["charged_rmse"].iloc[0] < 0.1
+    page = tournament_page(race)
+    assert page.headline == "No model beats the random walk without seeing the future"
+    assert "Perfect foresight: Seer" in page.cautions[0]
+    assert "stays in the 90% model confidence set" in page.findings[-1]
+    assert set(best_by_cell(race)["model"]) == {"Bad"}
+
+
+@pytest.mark.parametrize("settings", [{"split": 0.8}, {"initial": 155}])
+def test_too_few_origins_prove_nothing(settings):
+    y = walks()
+    page = tournament_page(run({"Good": Peeker(y, 0.5)}, y, **settings))
+    assert page.headline == "Good is ahead of the random walk, but the gain cannot be tested"
+    assert "prove nothing" in page.cautions[0]
+
+
+def test_the_tables_narrow_to_some_models(race):
+    every = race.significance()
+    expected = every[every["model"] == "Ridge"].reset_index(drop=True)
+    pd.testing.assert_frame_equal(race.significance(["Ridge"]), expected)
+    assert set(race.winners(["DNS"])["model"]) == {"DNS"}
+    alone = race.confidence_set(models=["DNS"])
+    assert len(alone) == 2
+    assert alone.loc["DNS", "dm_pvalue"] == race.confidence_set().loc["DNS", "dm_pvalue"]
+    with pytest.raises(ValueError, match="'Lasso'"):
+        race.winners(["Lasso"])
