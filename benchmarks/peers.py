@@ -133,18 +133,22 @@ def afns(maturities: np.ndarray, step: float, decay: float | None) -> tuple[Buil
     return build, np.repeat([True, True, False, True, False], [first, 3, 3, 3, len(maturities)])
 
 
-def correlated_dns(maturities: np.ndarray) -> tuple[Build, np.ndarray]:
-    triangle = np.tril_indices(3)
+def correlated_dns(maturities: np.ndarray, macro: int = 0) -> tuple[Build, np.ndarray]:
+    """Macro series follow the yields among the observations, and the curvature among the states."""
+    m, n = 3 + macro, len(maturities)
+    triangle, first_theta = np.tril_indices(m), 1 + m * m
+    design, variances = np.eye(n + macro, m, 3 - n), np.zeros(n + macro)
 
     def build(params: np.ndarray) -> dict[str, np.ndarray]:
-        T, root = params[1:10].reshape(3, 3), np.zeros((3, 3))
-        root[triangle] = params[13:19]
+        T, root = params[1:first_theta].reshape(m, m), np.zeros((m, m))
+        theta, root[triangle] = params[first_theta : first_theta + m], params[first_theta + m : -n]
+        design[:n, :3], variances[:n] = nelson_siegel(maturities, params[0]), params[-n:] ** 2
         return {
-            "design": nelson_siegel(maturities, params[0]),
-            "obs_cov": np.diag(params[19:] ** 2),
+            "design": design,
+            "obs_cov": np.diag(variances),
             "transition": T,
-            "state_intercept": params[10:13] - T @ params[10:13],
+            "state_intercept": theta - T @ theta,
             "state_cov": root @ root.T,
         }
 
-    return build, np.repeat([True, False, True], [1, 18, len(maturities)])
+    return build, np.repeat([True, False, True], [1, m * m + m + len(triangle[0]), n])

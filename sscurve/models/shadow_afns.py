@@ -5,6 +5,7 @@ The short rate is the greater of a lower bound and the shadow rate, level plus s
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 
@@ -178,7 +179,7 @@ class ShadowResults(AFNSResults):
         return self._expected_yields(*self.forecast_states(horizons), self.panel.maturities)
 
     def forecast_variance(self, horizons: Ints) -> Floats:
-        return self._forecast_draws(horizons).var(axis=1)
+        return np.array([bounded.var(axis=0) for _, bounded in self._forecast_draws(horizons)])
 
     def get_forecast(self, steps: Steps = 1) -> Forecast:
         """The mean is exact. The intervals are quantiles of draws, cut off at the bound."""
@@ -188,22 +189,24 @@ class ShadowResults(AFNSResults):
         return CalibratedForecast(self.panel, horizons, mean, variance, interval, converged=self.converged)
 
     def _interval(self, horizons: Ints, alpha: float) -> tuple[Floats, Floats]:
-        ends = np.quantile(self._forecast_draws(horizons), [alpha / 2, 1 - alpha / 2], axis=1)
+        """The shadow yields' Gaussian interval, plus what the bound adds to the draws of the same rank."""
+        means, covariances = self.forecast_states(horizons)
+        half_width = critical_value(alpha) * np.sqrt(self.observation_variance(covariances))
+        ends = super().observation_mean(means) + np.array([-half_width, half_width])
+        for h, draws in enumerate(self._forecast_draws(horizons)):
+            for i, (shadow, bounded) in enumerate(np.sort(draws, axis=1).transpose(2, 0, 1)):
+                ends[:, h, i] += np.interp(ends[:, h, i], shadow, bounded - shadow)
         lower, upper = np.maximum(ends, self.lower_bound)
         return lower, upper
 
-    def _forecast_draws(self, horizons: Ints) -> Floats:
-        """Observed yields, as horizons × draws × columns."""
-        normal, noise = _normal_draws(), np.sqrt(self._rows[:, VARIANCE])
-        means, covariances = self.forecast_states(horizons)
-        values, vectors = np.linalg.eigh(covariances)
-        roots = (vectors * np.sqrt(np.maximum(values, 0.0))[:, None])[..., ::-1]
-        return np.array(
-            [
-                self.observation_mean(mean + normal[:, :3] @ root.T) + normal[:, 3:] * noise
-                for mean, root in zip(means, roots, strict=True)
-            ]
-        )
+    def _forecast_draws(self, horizons: Ints) -> Iterator[Floats]:
+        """For each horizon, noisy yields as (shadow | bounded, draw, column)."""
+        normal = _normal_draws()
+        noise = normal[:, 3:] * np.sqrt(self._rows[:, VARIANCE])
+        for mean, covariance in zip(*self.forecast_states(horizons), strict=True):
+            values, vectors = np.linalg.eigh(covariance)
+            states = mean + normal[:, :3] @ (vectors * np.sqrt(np.maximum(values, 0.0))).T[::-1]
+            yield np.array([super().observation_mean(states), self.observation_mean(states)]) + noise
 
     def _expected_yields(self, means: Floats, covariances: Floats, years: Floats) -> Floats:
         """Uncertainty about the factors just widens each option's spread."""

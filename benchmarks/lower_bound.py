@@ -1,0 +1,64 @@
+"""How well ShadowAFNS fits near the bound, and how exactly it prices: `python -m benchmarks.lower_bound`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import expm
+
+import sscurve as ss
+from benchmarks.timing import print_table, reference_panel
+from sscurve.models.shadow_afns import ShadowResults
+
+MODELS = {"AFNS": ss.AFNS(), "ShadowAFNS()": ss.ShadowAFNS(), "ShadowAFNS(None)": ss.ShadowAFNS(None)}
+YEARS = np.array([1, 2, 5, 10])
+_STEPS_A_YEAR = 48
+
+
+def monte_carlo_yields(fit: ShadowResults, factors: np.ndarray, years: np.ndarray, paths: int) -> np.ndarray:
+    """−log E exp(−∫ max(bound, shadow rate))/τ over antithetic risk-neutral paths, for whole years."""
+    dt, rng = 1 / _STEPS_A_YEAR, np.random.default_rng(0)
+    half_step = expm(-fit.decay * np.array([[0, 0, 0], [0, 1, -1], [0, 0, 1]]) * dt / 2)
+    T, root = half_step @ half_step, half_step @ fit.matrices.Sigma * np.sqrt(dt)
+    X, area, prices = np.tile(factors, (paths, 1)), np.zeros(paths), []
+    for _ in range(years.max()):
+        for _ in range(_STEPS_A_YEAR):
+            shocks = rng.standard_normal((paths // 2, 3)) @ root.T
+            area += np.maximum(X[:, 0] + X[:, 1], fit.lower_bound) * dt / 2
+            X = X @ T.T + np.vstack([shocks, -shocks])
+            area += np.maximum(X[:, 0] + X[:, 1], fit.lower_bound) * dt / 2
+        prices.append(np.exp(-area / 100).mean())
+    return -100 * np.log(prices)[years - 1] / years
+
+
+def short_end(name: str, y: pd.DataFrame) -> Iterator[list[str]]:
+    for label, model in MODELS.items():
+        fit = model.fit(y)
+        rmse, ahead = fit.fit_errors()["rmse"], np.sqrt(((100 * fit.resid[1:]) ** 2).mean())
+        bound = f"{fit.lower_bound:.2f}" if isinstance(fit, ShadowResults) else ""
+        cells = [" / ".join(f"{value:.1f}" for value in errors.iloc[:3]) for errors in (rmse, ahead)]
+        yield [name, f"`{label}`", bound, f"{fit.llf:.1f}" if fit.converged else "not converged", *cells]
+
+
+def pricing(name: str, y: pd.DataFrame) -> list[str]:
+    fit = ss.ShadowAFNS(None).fit(y)
+    date = fit.shadow_rate()["shadow_rate"].idxmin()
+    gap = fit.yields(YEARS).loc[date] - monte_carlo_yields(
+        fit, fit.states.filtered.loc[date].to_numpy(), YEARS, 200_000
+    )
+    return [name, f"{date:%Y-%m}", *(f"{100 * value:.1f}" for value in gap)]
+
+
+if __name__ == "__main__":
+    panels = {
+        "US, 2009 to 2015": reference_panel("us_cmt_monthly")["2009":"2015"],
+        "Japan, from 1995": reference_panel("jp_mof_monthly")["1995":],
+    }
+    print_table(
+        ["panel", "model", "bound", "`llf`", "fitted", "a month ahead"],
+        (row for name, y in panels.items() for row in short_end(name, y)),
+    )
+    print_table(
+        ["panel", "date", *(f"{years} y" for years in YEARS)],
+        (pricing(name, y) for name, y in panels.items()),
+    )

@@ -1,0 +1,132 @@
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.integrate import quad, quad_vec
+from scipy.linalg import expm
+
+import sscurve as ss
+from benchmarks.lower_bound import monte_carlo_yields
+from sscurve.curve import forward_loadings, loadings
+from tests.reference import reference_yields
+
+YEARS = np.array([0.25, 1, 2, 5, 10, 30])
+PARAMS = {"decay": 0.5, "lower_bound": 0.0} | {f"sd.{years:g}": 0.05 for years in YEARS}
+for factor, values in {"level": (0.2, 4, 0.6), "slope": (0.3, -4, 1.2), "curvature": (0.8, -2, 2)}.items():
+    PARAMS |= {f"{kind}.{factor}": x for kind, x in zip(("kappa", "theta", "sigma"), values, strict=True)}
+DEEP = np.array([4.0, -6.0, -3.0])  # a shadow rate of −2%
+
+
+@cache
+def at_the_bound():
+    """A fit at the true parameters, of a simulated panel that ends with the shadow rate below the bound."""
+    dates = pd.date_range("2000-01-31", periods=240, freq="ME")
+    blank = pd.DataFrame(np.linspace(1, 5, len(dates))[:, None] + 0 * YEARS, dates, YEARS)
+    model = ss.ShadowAFNS(None)
+    y = model.fit(blank, fixed=PARAMS).simulate(len(dates), anchor="start")
+    y = y.mask(np.random.default_rng(0).random(y.shape) < 0.1)
+    return model.fit(
+        y[: model.fit(y, fixed=PARAMS).shadow_rate()["shadow_rate"][100:].idxmin()], fixed=PARAMS
+    )
+
+
+def test_with_the_bound_far_below_it_is_afns():
+    y = ss.datasets.us_zero_coupon().iloc[-150:]
+    shadow, afns = ss.ShadowAFNS(-200.0).fit(y, starts=1), ss.AFNS().fit(y, starts=1)
+    assert shadow.llf == pytest.approx(afns.llf, abs=1e-6)
+    shadow = shadow.model.fit(y, fixed=afns.params)
+    for table in (
+        lambda fit: fit.states.smoothed,
+        lambda fit: fit.standardized_forecasts_error,
+        lambda fit: fit.term_premium(),
+        lambda fit: fit.forecast(12),
+        lambda fit: fit.get_forecast(12).summary_frame(),
+    ):
+        assert_allclose(table(shadow), table(afns), atol=1e-6)
+
+
+@pytest.mark.parametrize("factors", [DEEP, [4, -4, -3], [1, -0.5, 2], [5, -10, 0]])
+def test_yields_agree_with_adaptive_quadrature_of_the_option_formula(factors):
+    fit = at_the_bound()
+    sigma = fit.matrices.Sigma.diagonal()
+
+    def forward(tau):
+        bond_volatility = tau * loadings(tau, 0.5)[0] * sigma
+        shadow = forward_loadings(tau, 0.5)[0] @ factors - bond_volatility @ bond_volatility / 200
+        points, weights = np.polynomial.legendre.leggauss(30)
+        omega = np.sqrt(tau / 2 * weights @ forward_loadings(tau * (1 + points) / 2, 0.5) ** 2 @ sigma**2)
+        return shadow * stats.norm.cdf(shadow / omega) + omega * stats.norm.pdf(shadow / omega)
+
+    exact = [quad(forward, 0, years, epsabs=1e-7)[0] / years for years in YEARS]
+    assert_allclose(
+        fit.yields_at(np.array(factors, float), YEARS), exact, atol=1e-3
+    )  # a tenth of a basis point
+
+
+def test_yields_agree_with_a_monte_carlo_of_the_floored_short_rate():
+    fit, years = at_the_bound(), np.array([1, 2, 5, 10])
+    exact = monte_carlo_yields(fit, DEEP, years, 20_000)
+    assert_allclose(fit.yields_at(DEEP, years.astype(float)), exact, atol=0.04)
+    assert (exact - loadings(years, 0.5) @ DEEP > 0.1).all()  # the bound matters here
+
+
+def test_the_filter_and_smoother_are_the_textbook_extended_ones():
+    fit = at_the_bound()
+    _, K, theta, Sigma, sd = fit.matrices
+    T, P = expm(-K / 12), Sigma**2 / (2 * K.diagonal())
+    Q = quad_vec(lambda s: expm(-K * s) @ Sigma**2 @ expm(-K * s), 0, 1 / 12)[0]
+    a, llf, history = theta, 0.0, []
+    for y in fit.panel.values:
+        seen = ~np.isnan(y)
+        Z = (fit.yields_at(a + 1e-5 * np.eye(3), YEARS) - fit.yields_at(a - 1e-5 * np.eye(3), YEARS)).T[
+            seen
+        ] / 2e-5
+        v, F = (y - fit.yields_at(a, YEARS))[seen], Z @ P @ Z.T + np.diag(sd[seen] ** 2)
+        llf += stats.multivariate_normal(cov=F).logpdf(v)
+        gain = P @ Z.T @ np.linalg.inv(F)
+        filtered = a + gain @ v, P - gain @ Z @ P
+        a, P = theta + T @ (filtered[0] - theta), T @ filtered[1] @ T.T + Q
+        history.append((*filtered, a, P))
+    smoothed = [history[-1][0]]
+    for mean, cov, next_mean, next_cov in history[-2::-1]:
+        smoothed.insert(0, mean + cov @ T.T @ np.linalg.solve(next_cov, smoothed[0] - next_mean))
+
+    assert fit.llf == pytest.approx(llf, abs=1e-3)
+    assert_allclose(fit.states.filtered, [row[0] for row in history], atol=1e-4)
+    assert_allclose(fit.states.smoothed, smoothed, atol=1e-4)
+    band = fit.shadow_rate(alpha=0.1).iloc[-1]
+    mean, cov = history[-1][:2]
+    ends = stats.norm(mean[:2].sum(), np.sqrt(cov[:2, :2].sum())).interval(0.9)
+    assert_allclose(band[["lower", "upper"]], ends, atol=1e-4)
+
+
+def test_forecasts_respect_the_bound_and_match_simulated_paths():
+    fit = at_the_bound()
+    assert fit.shadow_rate()["upper"].iloc[-1] < 0
+    assert fit.shadow_yields([0.25]).iloc[-1, 0] < 0 <= fit.yields([0, 0.25]).min(axis=None)
+    forecast = fit.get_forecast([1, 24])
+    ends = forecast.conf_int(0.1)
+    assert (ends["lower"] >= 0).all(axis=None)
+    paths = fit.simulate(24, repetitions=20_000).iloc[[0, -1]].to_numpy().reshape(2, -1, len(YEARS))
+    assert_allclose(forecast.predicted_mean, paths.mean(axis=1), atol=0.02)
+    assert_allclose(forecast.se_mean, paths.std(axis=1), rtol=0.04)
+    assert_allclose(ends["upper"], np.quantile(paths, 0.95, axis=1), rtol=0.04)
+    assert_allclose(ends["lower"], np.quantile(paths, 0.05, axis=1).clip(0), atol=0.03)
+
+
+def test_the_summary_says_when_yields_lie_below_a_fixed_bound():
+    y = ss.datasets.us_zero_coupon().iloc[:100]
+    assert "lower_bound=None" in repr(ss.ShadowAFNS(0.6).fit(y, starts=1).summary())
+    assert "below the bound" not in repr(ss.ShadowAFNS(0.0).fit(y, starts=1).summary())
+    with pytest.raises(ValueError, match="lower_bound"):
+        ss.ShadowAFNS(float("nan"))
+
+
+def test_it_fits_the_short_end_better_than_afns_in_the_us_years_at_the_bound():
+    y = reference_yields("us_cmt_monthly")["2009":"2015"]
+    shadow, afns = ss.ShadowAFNS().fit(y), ss.AFNS().fit(y)
+    assert shadow.llf > afns.llf + 100
+    assert (shadow.resid.iloc[1:, :3] ** 2).mean(axis=None) < (afns.resid.iloc[1:, :3] ** 2).mean(axis=None)
