@@ -50,8 +50,10 @@ def pricing(name: str, y: pd.DataFrame) -> list[str]:
 
 
 if __name__ == "__main__":
+    us = reference_panel("us_cmt_monthly")
+    whole = {"US, from 1985": us["1985":]}
     panels = {
-        "US, 2009 to 2015": reference_panel("us_cmt_monthly")["2009":"2015"],
+        "US, 2009 to 2015": us["2009":"2015"],
         "Japan, from 1995": reference_panel("jp_mof_monthly")["1995":],
     }
     print_table(
@@ -60,5 +62,5 @@ if __name__ == "__main__":
     )
     print_table(
         ["panel", "date", *(f"{years} y" for years in YEARS)],
-        (pricing(name, y) for name, y in panels.items()),
+        (pricing(name, y) for name, y in (whole | panels).items()),
     )

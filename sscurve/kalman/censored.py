@@ -8,6 +8,9 @@ Gaussian variable censored at zero:
 A term's tangent at the predicted state a is (g' x + c) Φ + ω φ, which makes that date's rows. They depend on a, so
 going back their score adds some s to the score r of a. The score of the predicted covariance, (r r' − N)/2, must
 stay as it is, so N takes up the change in r r'.
+
+The first date with data is predicted by the start alone, which can be too far off for a tangent. So its point is
+first moved toward the data, by a fixed number of damped Gauss-Newton rounds, which keeps the likelihood smooth.
 """
 
 import math
@@ -15,41 +18,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sscurve.core.algebra import dot
+from sscurve.core.algebra import apply, dot, set_identity
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.jit import Dims, routine, vector
+from sscurve.core.jit import Dims, matrix, routine, vector
+from sscurve.kalman.normal import standard_normal
 from sscurve.kalman.system import DRIFT, INTERCEPT, TRANSITION, VARIANCE
 
 OFFSET, SPREAD = -2, -1  # of a form, after g
+ROUNDS = 8
+DAMPING = 0.01  # the squared error in a series that a round will accept, to avoid a move of one in the state
 _Z, _CDF, _PDF = range(3)
-_FAR = 8.5  # a z below minus this leaves nothing of a term
 
 
 class Censored(NamedTuple):
-    """The terms, and room for one evaluation."""
+    """The terms, and room for one evaluation: a slot for each date, and then one for each round."""
 
     forms: Floats  # (term, g | OFFSET | SPREAD)
     counts: Ints  # by series, rising
     scales: Floats
+    first_date: int  # with data
+    points: Floats  # (slot, m)
+    rows: Floats  # (slot, series, Z | d | h), the tangents
+    normal: Floats  # (slot, term, z | Φ | φ)
+    rows_score: Floats  # of the slot in hand
     forms_score: Floats
-    predicted: Floats  # (date, m)
-    rows: Floats  # (date, series, Z | d | h), the tangents
-    normal: Floats  # (date, term, z | Φ | φ)
-    rows_score: Floats  # of the date in hand
 
 
-def new_censored(forms: Floats, counts: Ints, scales: Floats, dates: int) -> Censored:
-    rows = (len(counts), forms.shape[1])
-    return Censored(
-        forms,
-        counts,
-        scales,
-        np.zeros(forms.shape),
-        np.empty((dates, forms.shape[1] - 2)),
-        np.empty((dates, *rows)),
-        np.empty((dates, len(forms), 3)),
-        np.zeros(rows),
-    )
+def new_censored(forms: Floats, counts: Ints, scales: Floats, first_date: int, dates: int) -> Censored:
+    slots, rows = dates + ROUNDS, (len(counts), forms.shape[1])
+    room = np.empty((slots, rows[1] - 2)), np.empty((slots, *rows)), np.empty((slots, len(forms), 3))
+    return Censored(forms, counts, scales, first_date, *room, np.zeros(rows), np.zeros(forms.shape))
 
 
 def censored_mean(u: Floats, spread: Floats) -> Floats:
@@ -65,46 +63,92 @@ def censored_sums(u: Floats, spread: Floats, counts: Ints, scales: Floats) -> Fl
 
 
 @routine
-def standard_normal(z: float) -> tuple[float, float]:
-    """Φ and φ."""
-    if z < -_FAR:
-        return 0.0, 0.0
-    return 0.5 * math.erfc(-z * math.sqrt(0.5)), math.exp(-0.5 * z * z) * math.sqrt(0.5 / math.pi)
-
-
-@routine
-def linearise(dims: Dims, censored: Censored, linear: Floats, t: int, step: Floats, last: Floats) -> None:
+def linearise(
+    dims: Dims, censored: Censored, linear: Floats, y: Floats, t: int, step: Floats, last: Floats
+) -> None:
     """Write date t's rows, given the step into it and the `last` filtered state."""
     m = len(dims)
-    forms, counts, scales, _, predicted, rows, normal, _ = censored
-    a = vector(dims)
+    x, pull, inverse = vector(dims), vector(dims), matrix(dims)
     for j in range(m):
-        a[j] = predicted[t, j] = dot(dims, step[TRANSITION, j], last) + step[DRIFT, 0, j]
-    for k in range(len(forms)):
-        z = normal[t, k, _Z] = (dot(dims, forms[k], a) + forms[k, OFFSET]) / forms[k, SPREAD]
-        normal[t, k, _CDF], normal[t, k, _PDF] = standard_normal(z)
-    Z, d, done = vector(dims), 0.0, 0
-    for i in range(len(counts)):
-        for k in range(done, counts[i]):
-            cdf = normal[t, k, _CDF]
+        x[j] = dot(dims, step[TRANSITION, j], last) + step[DRIFT, 0, j]
+    for left in range(ROUNDS * (t == censored.first_date), -1, -1):
+        slot = _slot(y, t, left)
+        _tangents(dims, censored, linear, slot, x)
+        if left:
+            rows = censored.rows[slot]
             for j in range(m):
-                Z[j] += cdf * forms[k, j]
-            d += cdf * forms[k, OFFSET] + normal[t, k, _PDF] * forms[k, SPREAD]
-        done = counts[i]
-        for j in range(m):
-            rows[t, i, j] = linear[i, j] + scales[i] * Z[j]
-        rows[t, i, INTERCEPT] = linear[i, INTERCEPT] + scales[i] * d
-        rows[t, i, VARIANCE] = linear[i, VARIANCE]
+                pull[j] = DAMPING * x[j]
+                for i in range(len(rows)):
+                    if not math.isnan(y[i, t]):
+                        pull[j] += rows[i, j] * (y[i, t] - rows[i, INTERCEPT])
+            _damped_inverse(dims, y, t, rows, inverse)
+            apply(dims, inverse, pull, x)
 
 
 @routine
 def linearise_score(
-    dims: Dims, censored: Censored, t: int, linear_score: Floats, r: Floats, N: Floats
+    dims: Dims, censored: Censored, y: Floats, t: int, linear_score: Floats, r: Floats, N: Floats
 ) -> None:
     """Run `linearise` backwards, using up `rows_score`."""
-    m = len(dims)
-    forms, counts, scales, forms_score, predicted, _, normal, rows_score = censored
-    a, by_Z, by_d, s = predicted[t], vector(dims), 0.0, vector(dims)
+    m, rows_score = len(dims), censored.rows_score
+    s, inverse = vector(dims), matrix(dims)
+    for left in range(ROUNDS * (t == censored.first_date) + 1):
+        slot = _slot(y, t, left)
+        if left:
+            rows, moved = censored.rows[slot], censored.points[_slot(y, t, left - 1)]
+            _damped_inverse(dims, y, t, rows, inverse)
+            apply(dims, inverse, s, s)
+            for i in range(len(rows)):
+                if not math.isnan(y[i, t]):
+                    error = y[i, t] - rows[i, INTERCEPT] - dot(dims, rows[i], moved)
+                    rows_score[i, INTERCEPT] = -dot(dims, rows[i], s)
+                    for j in range(m):
+                        rows_score[i, j] = error * s[j] + rows_score[i, INTERCEPT] * moved[j]
+            for j in range(m):
+                s[j] *= DAMPING
+        _tangents_score(dims, censored, slot, linear_score, s)
+    for j in range(m):
+        for k in range(m):
+            N[j, k] += (r[j] * s[k] + s[j] * r[k]) + s[j] * s[k]
+    for j in range(m):
+        r[j] += s[j]
+
+
+@routine
+def _slot(y: Floats, t: int, rounds_left: int) -> int:
+    return y.shape[1] + rounds_left - 1 if rounds_left else t
+
+
+@routine
+def _tangents(dims: Dims, censored: Censored, linear: Floats, slot: int, x: Floats) -> None:
+    m, forms, counts, scales = len(dims), censored.forms, censored.counts, censored.scales
+    rows, normal = censored.rows[slot], censored.normal[slot]
+    for j in range(m):
+        censored.points[slot, j] = x[j]
+    for k in range(len(forms)):
+        z = normal[k, _Z] = (dot(dims, forms[k], x) + forms[k, m]) / forms[k, m + 1]
+        normal[k, _CDF], normal[k, _PDF] = standard_normal(z)
+    Z, d = vector(dims), 0.0
+    for i in range(len(counts)):
+        for k in range(np.uint64(counts[i - 1] if i else 0), np.uint64(counts[i])):
+            cdf = normal[k, _CDF]
+            for j in range(m):
+                Z[j] += cdf * forms[k, j]
+            d += cdf * forms[k, m] + normal[k, _PDF] * forms[k, m + 1]
+        for j in range(m):
+            rows[i, j] = linear[i, j] + scales[i] * Z[j]
+        rows[i, INTERCEPT] = linear[i, INTERCEPT] + scales[i] * d
+        rows[i, VARIANCE] = linear[i, VARIANCE]
+
+
+@routine
+def _tangents_score(dims: Dims, censored: Censored, slot: int, linear_score: Floats, s: Floats) -> None:
+    """Move `rows_score` to the linear rows, the forms and the point, whose score is s."""
+    m, forms, counts, scales = len(dims), censored.forms, censored.counts, censored.scales
+    normal, rows_score, forms_score = censored.normal[slot], censored.rows_score, censored.forms_score
+    x, by_Z, by_d = vector(dims), vector(dims), 0.0
+    for j in range(m):
+        x[j] = censored.points[slot, j]
     for i in range(len(counts) - 1, -1, -1):
         for j in range(m):
             by_Z[j] += scales[i] * rows_score[i, j]
@@ -112,16 +156,25 @@ def linearise_score(
         for j in range(m + 2):
             linear_score[i, j] += rows_score[i, j]
             rows_score[i, j] = 0.0
-        for k in range(counts[i - 1] if i else 0, counts[i]):
-            z, cdf, pdf = normal[t, k, _Z], normal[t, k, _CDF], normal[t, k, _PDF]
-            by_u = pdf * (dot(dims, by_Z, forms[k]) - by_d * dot(dims, a, forms[k])) / forms[k, SPREAD]
+        for k in range(np.uint64(counts[i - 1] if i else 0), np.uint64(counts[i])):
+            z, cdf, pdf = normal[k, _Z], normal[k, _CDF], normal[k, _PDF]
+            by_u = pdf * (dot(dims, by_Z, forms[k]) - by_d * dot(dims, x, forms[k])) / forms[k, m + 1]
             for j in range(m):
                 s[j] += by_u * forms[k, j]
-                forms_score[k, j] += cdf * by_Z[j] + by_u * a[j]
-            forms_score[k, OFFSET] += cdf * by_d + by_u
-            forms_score[k, SPREAD] += pdf * by_d - by_u * z
-    for j in range(m):
-        for k in range(m):
-            N[j, k] += (r[j] * s[k] + s[j] * r[k]) + s[j] * s[k]
-    for j in range(m):
-        r[j] += s[j]
+                forms_score[k, j] += cdf * by_Z[j] + by_u * x[j]
+            forms_score[k, m] += cdf * by_d + by_u
+            forms_score[k, m + 1] += pdf * by_d - by_u * z
+
+
+@routine
+def _damped_inverse(dims: Dims, y: Floats, t: int, rows: Floats, inverse: Floats) -> None:
+    """(DAMPING · I + Z'Z)⁻¹ over a date's cells, a cell at a time."""
+    seen = vector(dims)
+    set_identity(dims, 1.0 / DAMPING, inverse)
+    for i in range(len(rows)):
+        if not math.isnan(y[i, t]):
+            apply(dims, inverse, rows[i], seen)
+            weight = 1.0 / (1.0 + dot(dims, rows[i], seen))
+            for j in range(len(dims)):
+                for k in range(len(dims)):
+                    inverse[j, k] -= seen[j] * seen[k] * weight

@@ -70,7 +70,7 @@ def forward(
         comparable = False
         while t < stop:
             if censored is not None:
-                linearise(dims, censored, measurement[runs[run, MEASUREMENT]], t, step, a)
+                linearise(dims, censored, measurement[runs[run, MEASUREMENT]], y, t, step, a)
                 rows, comparable = censored.rows[t], False
             sandwich(dims, T, P, P)
             add(dims, 1.0, step[SHOCK], P)

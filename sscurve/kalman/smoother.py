@@ -116,7 +116,7 @@ def backward(
                     smoothed[first, 0, j] = mean[j]
             _sweep_date(dims, y, first, rows, gain, innovations, mean, r, rows_score)
             if censored is not None and not len(smoothed):  # the smoother takes the tangents as given
-                linearise_score(dims, censored, first, measurement_score[kind], r, N_sum)
+                linearise_score(dims, censored, y, first, measurement_score[kind], r, N_sum)
                 assign(dims, -0.5, N_sum, shock_score)
             sandwich(dims, T_back, N_sum, N)
             for j in range(m):

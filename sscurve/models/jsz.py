@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Floats
+from sscurve.core.arrays import Bools, Floats
 from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.core.units import require_percent
 from sscurve.curve.adjustment import PERCENT, yield_adjustment
@@ -84,6 +84,16 @@ class JSZLikelihood(FactorLikelihood):
         """AFNS comes first, so that the fit is never below the model that it nests."""
         yield self.from_afns(AFNS(correlated=True, check_units=False).fit(self.panel).matrices)
         yield from super().proposals(leader, rng)
+
+    def preferred_twin(self, params: Floats, estimated: Bools) -> Floats | None:
+        """Any of three real roots could be `root`, which by convention is the one nearest zero."""
+        decay, split, root, drift = params[:4]
+        if split < 0 or not estimated[:4].all():
+            return None
+        nearest, *pair = sorted([root, decay - split**0.5, decay + split**0.5], key=abs)
+        if abs(nearest) == abs(root) or not DECAY.allows(sum(pair) / 2):
+            return None
+        return np.r_[sum(pair) / 2, (pair[1] - pair[0]) ** 2 / 4, nearest, drift * nearest / root, params[4:]]
 
     def from_afns(self, factors: Factors) -> Floats:
         """The parameters that make this model the given AFNS one."""

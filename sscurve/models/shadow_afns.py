@@ -72,12 +72,13 @@ class ShadowLikelihood(CurveLikelihood):
         more_shape = {"lower_bound": FREE if bound is None else bound}
         super().__init__(panel, decay, correlated, True, True, more_shape=more_shape)
         self.rule = quadrature(self.maturities)
+        self._first_date = int(self.engine.missing.all(axis=0).argmin())
 
     def censored(self, factors: Factors) -> Censored:
         nodes, weights, counts, scales = self.rule
         decay, bound = factors.shape
         forms = option_forms(nodes, weights, decay, bound, factors.Sigma @ factors.Sigma.T)
-        return new_censored(forms, counts, scales, self.engine.y.shape[1])
+        return new_censored(forms, counts, scales, self._first_date, len(self.panel))
 
     def value(self, params: Floats) -> float:
         return self.engine.loglike(self.system(params), self.censored(self.unpack(params)))
@@ -171,7 +172,7 @@ class ShadowResults(AFNSResults):
         """`resid` over the standard deviation that the extended filter gives it, series by series."""
         censored = self.likelihood.censored(self.matrices)
         self.likelihood.engine.loglike(self.system, censored)
-        rows = censored.rows[:, np.argsort(np.argsort(self.panel.maturities))]
+        rows = censored.rows[: len(self.panel), np.argsort(np.argsort(self.panel.maturities))]
         Z, covariances = rows[..., :INTERCEPT], self.states.predicted_moments[1][:-1]
         return self.resid / np.sqrt(np.vecdot(Z @ covariances, Z) + rows[..., VARIANCE])
 

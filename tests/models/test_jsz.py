@@ -59,3 +59,13 @@ def test_three_restrictions_give_the_maximum_of_afns_and_lifting_them_gains():
     assert restricted.llf == pytest.approx(afns.llf, abs=1e-4)
     assert restricted.df_model == afns.df_model
     assert ss.JSZ().fit(Y).llf > afns.llf
+
+
+def test_root_is_the_one_nearest_zero_wherever_the_climb_starts():
+    fit = ss.JSZ().fit(Y, starts=1)
+    slow, middle, fast = fit.roots
+    swapped = fit.params.copy()
+    swapped.iloc[:4] = (slow + fast) / 2, (fast - slow) ** 2 / 4, middle, swapped["drift"] * middle / slow
+    assert fit.likelihood.loglike(swapped) == pytest.approx(fit.llf, abs=1e-6)
+    again = ss.JSZ().fit(Y, starts=1, start_params=swapped)
+    assert_allclose(again.params[:4], fit.params[:4], rtol=1e-3)

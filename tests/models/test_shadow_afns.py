@@ -11,6 +11,7 @@ from scipy.linalg import expm
 import sscurve as ss
 from benchmarks.lower_bound import monte_carlo_yields
 from sscurve.curve import forward_loadings, loadings
+from sscurve.kalman.censored import DAMPING, ROUNDS
 from tests.reference import reference_yields
 
 YEARS = np.array([0.25, 1, 2, 5, 10, 30])
@@ -78,13 +79,19 @@ def test_the_filter_and_smoother_are_the_textbook_extended_ones():
     _, K, theta, Sigma, sd = fit.matrices
     T, P = expm(-K / 12), Sigma**2 / (2 * K.diagonal())
     Q = quad_vec(lambda s: expm(-K * s) @ Sigma**2 @ expm(-K * s), 0, 1 / 12)[0]
+
+    def tangent(x, seen):
+        up, down = (fit.yields_at(x + step * np.eye(3), YEARS) for step in (1e-5, -1e-5))
+        return fit.yields_at(x, YEARS)[seen], (up - down).T[seen] / 2e-5
+
     a, llf, history = theta, 0.0, []
     for y in fit.panel.values:
-        seen = ~np.isnan(y)
-        Z = (fit.yields_at(a + 1e-5 * np.eye(3), YEARS) - fit.yields_at(a - 1e-5 * np.eye(3), YEARS)).T[
-            seen
-        ] / 2e-5
-        v, F = (y - fit.yields_at(a, YEARS))[seen], Z @ P @ Z.T + np.diag(sd[seen] ** 2)
+        x, seen = a, ~np.isnan(y)
+        for _ in range(0 if history else ROUNDS):
+            value, Z = tangent(x, seen)
+            x = x + np.linalg.solve(Z.T @ Z + DAMPING * np.eye(3), Z.T @ (y[seen] - value))
+        value, Z = tangent(x, seen)
+        v, F = y[seen] - value - Z @ (a - x), Z @ P @ Z.T + np.diag(sd[seen] ** 2)
         llf += stats.multivariate_normal(cov=F).logpdf(v)
         gain = P @ Z.T @ np.linalg.inv(F)
         filtered = a + gain @ v, P - gain @ Z @ P
@@ -101,6 +108,16 @@ def test_the_filter_and_smoother_are_the_textbook_extended_ones():
     mean, cov = history[-1][:2]
     ends = stats.norm(mean[:2].sum(), np.sqrt(cov[:2, :2].sum())).interval(0.9)
     assert_allclose(band[["lower", "upper"]], ends, atol=1e-4)
+
+
+@pytest.mark.parametrize("first", [[9, -1, 3], [4, -7, -4]])
+def test_a_first_date_far_from_the_mean_is_fitted_and_leading_blanks_change_nothing(first):
+    fit = at_the_bound()
+    y = fit.panel.to_frame()[:10].copy()
+    y.iloc[:2], y.iloc[2] = np.nan, fit.yields_at(np.array(first, float), YEARS)
+    padded, plain = (fit.model.fit(rows, fixed=PARAMS) for rows in (y, y[2:]))
+    assert_allclose(padded.yields().iloc[2], y.iloc[2], atol=0.05)
+    assert padded.llf == pytest.approx(plain.llf, rel=1e-9)
 
 
 def test_forecasts_respect_the_bound_and_match_simulated_paths():
