@@ -24,7 +24,7 @@ _LLF, _STEP, _RISE, _ITERATIONS, _BACKTRACKS = range(5)
 
 _LONGEST_MOVE = 1.5  # in a constrained parameter's x
 _MAX_BACKTRACKS = 25
-_ROUNDING = 1e-11  # relative noise in a log-likelihood
+_ROUNDING = 1e-9  # relative noise in a log-likelihood, when several variances are near zero
 
 
 class Climb:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Bools, Floats
+from sscurve.core.model import FitError
 from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.core.units import require_percent
 from sscurve.curve.adjustment import PERCENT, yield_adjustment
@@ -73,6 +74,11 @@ class JSZLikelihood(FactorLikelihood):
             params, self.years, self.W, self.intervals, measurement_score, steps_score
         )
 
+    def guess(self) -> Floats:
+        if np.count_nonzero(self.counts) < 4:
+            raise FitError("three portfolios fit three maturities whatever the roots, so JSZ needs a fourth")
+        return super().guess()
+
     def shape_at(self, decay: float) -> Floats:
         return np.array([decay, 0.0, 0.0, 0.0])
 
@@ -81,9 +87,9 @@ class JSZLikelihood(FactorLikelihood):
         return np.array([0.3 * decay, 0.5 * decay**2, 0.3 / longest, 1 / longest])
 
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
-        """AFNS comes first, so that the fit is never below the model that it nests."""
-        yield self.from_afns(AFNS(correlated=True, check_units=False).fit(self.panel).matrices)
+        """The last is the maximum of AFNS, so that the fit is never below the model that it nests."""
         yield from super().proposals(leader, rng)
+        yield self.from_afns(AFNS(correlated=True, check_units=False).fit(self.panel).matrices)
 
     def preferred_twin(self, params: Floats, estimated: Bools) -> Floats | None:
         """Any of three real roots could be `root`, which by convention is the one nearest zero."""

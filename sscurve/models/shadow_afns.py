@@ -24,7 +24,7 @@ from sscurve.kalman.constraints import FREE
 from sscurve.kalman.estimation import CovType, LikelihoodModel
 from sscurve.kalman.search import Optimum
 from sscurve.kalman.states import States
-from sscurve.kalman.system import INTERCEPT, VARIANCE
+from sscurve.kalman.system import DRIFT, INTERCEPT, SHOCK, TRANSITION, VARIANCE
 from sscurve.models.afns import AFNSResults
 from sscurve.models.factor_curve.layout import Factors
 from sscurve.models.factor_curve.likelihood import CurveLikelihood
@@ -152,16 +152,12 @@ class ShadowResults(AFNSResults):
         return np.maximum(super().forward_rates_at(factors, years) + option, self.lower_bound)
 
     def expected_short_rates(self, factors: Floats, years: Floats) -> Floats:
-        from scipy.linalg import expm, solve_continuous_lyapunov
-
-        _, K, theta, Sigma, _ = self.matrices
         order = np.argsort(years)
         nodes, weights, counts, scales = quadrature(years[order])
-        carried = _SHORT_RATE @ expm(-K * nodes[:, None, None])
-        V = solve_continuous_lyapunov(K, Sigma @ Sigma.T)
-        spread = np.sqrt(np.maximum(_SHORT_RATE @ V @ _SHORT_RATE - np.vecdot(carried @ V, carried), 1e-20))
-        shortfall = self.lower_bound - _SHORT_RATE @ theta - (factors - theta) @ carried.T
-        option = censored_sums(weights * shortfall, weights * spread, counts, scales)
+        steps = self.likelihood.steps_over(self.estimates, nodes)
+        mean = factors @ (_SHORT_RATE @ steps[:, TRANSITION]).T + steps[:, DRIFT, 0] @ _SHORT_RATE
+        spread = np.sqrt(np.maximum(steps[:, SHOCK] @ _SHORT_RATE @ _SHORT_RATE, 1e-20))
+        option = censored_sums(weights * (self.lower_bound - mean), weights * spread, counts, scales)
         return super().expected_short_rates(factors, years) + option[..., np.argsort(order)]
 
     def observation_mean(self, states: Floats) -> Floats:

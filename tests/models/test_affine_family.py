@@ -164,7 +164,9 @@ def test_they_race_as_factor_models_and_see_no_future():
 
 
 @pytest.mark.parametrize("name", MAIN)
-@pytest.mark.parametrize("panel", ["us_cmt_monthly", "ea_ecb_aaa_monthly", "jp_mof_monthly"])
+@pytest.mark.parametrize(
+    "panel", ["us_cmt_monthly", "us_gsw_monthly", "ea_ecb_aaa_monthly", "jp_mof_monthly"]
+)
 def test_the_default_fit_converges(name, panel):
     y = reference_yields(panel)
     fit = MODELS[name].fit(y)

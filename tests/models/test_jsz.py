@@ -69,3 +69,8 @@ def test_root_is_the_one_nearest_zero_wherever_the_climb_starts():
     assert fit.likelihood.loglike(swapped) == pytest.approx(fit.llf, abs=1e-6)
     again = ss.JSZ().fit(Y, starts=1, start_params=swapped)
     assert_allclose(again.params[:4], fit.params[:4], rtol=1e-3)
+
+
+def test_three_maturities_say_nothing_of_the_roots():
+    with pytest.raises(ss.FitError, match="needs a fourth"):
+        ss.JSZ().fit(Y.iloc[:, [0, 5, 9]])

@@ -48,3 +48,8 @@ class CurveLikelihood(FactorLikelihood):
 
     def chain(self, params: Floats, measurement_score: Floats, steps_score: Floats) -> Floats:
         return chain_score(params, *self._settings, measurement_score, steps_score)
+
+    def steps_over(self, params: Floats, years: Floats) -> Floats:
+        """The factors' step over each of these intervals, in continuous time."""
+        dims, held, maturities, _, correlated, _ = self._settings
+        return build_system(params, dims, held, maturities, years, correlated, False)[1][1:]
