@@ -18,12 +18,12 @@ _LEADERS, _LONGEST_REASON, _MOST_CELLS = 10, 300, 200
 def tournament_page(race: TournamentResults) -> Page:
     verdict = Verdict.of(race)
     board = verdict.table
-    page = Page("Forecast tournament", verdict.headline, f"{sample(race.panel)}. {_design(race)}")
+    page = Page("Forecast tournament", verdict.headline, f"{sample(race.panel)}.\n{_design(race)}")
     page.findings, page.cautions = verdict.findings, _cautions(race, verdict)
     if not verdict.rivals.empty:
         page.figures = {
             "best relative RMSE": fixed(verdict.rivals["charged_rmse"].iloc[0], 3),
-            "models below 1": f"{len(verdict.ahead)} of {len(verdict.rivals)}",
+            "models below 1": verdict.tally,
             "significantly ahead": str(len(verdict.confirmed)),
             "forecast origins": f"{len(race.origins):,}",
         }
@@ -123,7 +123,7 @@ def _leaderboard(race: TournamentResults, verdict: Verdict) -> list[Table]:
 
 def _accuracy(race: TournamentResults, verdict: Verdict) -> list[Plot]:
     kind = Columns(race.panel.columns).kind
-    caption = "Blue beats the random walk and orange loses to it. Grey has no score."
+    caption = "Blue beats the random walk and orange loses to it. An empty cell has no score."
     blocks = [Plot(partial(plots.plot_relative_rmse, race), "Relative RMSE by horizon.", caption)]
     if len(race.panel.columns) > 1:
         draw = partial(plots.plot_relative_rmse, race, "maturity")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sscurve.evaluate.results import BENCHMARK, TournamentResults
 from sscurve.evaluate.tournament import FORESIGHT
-from sscurve.report.wording import count, listing, p_equals
+from sscurve.report.wording import listing, p_equals
 
 SIGNIFICANT = 0.05
 TIE = 1e-9  # a score this close to 1 is the random walk's own
@@ -52,6 +52,10 @@ class Verdict:
         return self.rivals[self.rivals["charged_rmse"] < 1]
 
     @property
+    def tally(self) -> str:
+        return f"{len(self.ahead)} of {(~self.table.index.str.endswith(FORESIGHT)).sum()}"
+
+    @property
     def confirmed(self) -> list[str]:
         """A win must survive Holm's correction, and the confidence set must reject the random walk."""
         return [] if self.benchmark_included else self._passing("holm_pvalue")
@@ -87,7 +91,7 @@ class Verdict:
             f"RMSE is {score:.3f} of the random walk's, or {gap}."
         ]
         if len(self.rivals) > 1 and score < 1:
-            found[0] += f" {len(self.ahead)} of {len(self.rivals)} models scored below 1."
+            found[0] += f" {self.tally} models scored below 1."
         if score < 1 and not np.isnan(best["dm_pvalue"]):
             found.append(self._evidence(best))
         if self.confirmed and (winner := self.confirmed[0]) != name:
@@ -119,16 +123,18 @@ class Verdict:
         )
 
     def _confidence_set(self) -> str:
-        p, members = p_equals(self.benchmark_pvalue), int(self.rivals["included"].sum())
+        p, members = (
+            p_equals(self.benchmark_pvalue),
+            self.rivals.index[self.rivals["included"].eq(True)].tolist(),
+        )
         if self.benchmark_included:
-            company = f", with {count(members, 'other model')}" if members else ""
+            company = f", with {listing(members, 3)}" if members else ""
             return (
                 f"The random walk stays in the 90% model confidence set ({p}){company}: "
                 "this sample does not show that anything beats it."
             )
-        inside = self.table.index[self.table["included"].eq(True)].tolist()
         doubt = "" if self.confirmed else " That alone confirms no model's win."
-        return f"The random walk falls out of the 90% model confidence set ({p}), which holds {listing(inside)}.{doubt}"
+        return f"The random walk falls out of the 90% model confidence set ({p}), which holds {listing(members, 3)}.{doubt}"
 
 
 def _percent(share: float) -> str:
