@@ -134,7 +134,10 @@ class Verdict:
                 "this sample does not show that anything beats it."
             )
         doubt = "" if self.confirmed else " That alone confirms no model's win."
-        return f"The random walk falls out of the 90% model confidence set ({p}), which holds {listing(members, 3)}.{doubt}"
+        inside = listing(members, 3)
+        return (
+            f"The random walk falls out of the 90% model confidence set ({p}), which holds {inside}.{doubt}"
+        )
 
 
 def _percent(share: float) -> str:
