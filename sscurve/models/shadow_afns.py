@@ -22,10 +22,11 @@ from sscurve.curve.nelson_siegel import check_decay
 from sscurve.kalman.censored import OFFSET, SPREAD, Censored, censored_mean, censored_sums, new_censored
 from sscurve.kalman.constraints import FREE
 from sscurve.kalman.estimation import CovType, LikelihoodModel
+from sscurve.kalman.likelihood import Leader
 from sscurve.kalman.search import Optimum
 from sscurve.kalman.states import States
 from sscurve.kalman.system import DRIFT, INTERCEPT, SHOCK, TRANSITION, VARIANCE
-from sscurve.models.afns import AFNSResults
+from sscurve.models.afns import AFNS, AFNSResults
 from sscurve.models.factor_curve.layout import Factors
 from sscurve.models.factor_curve.likelihood import CurveLikelihood
 from sscurve.models.factor_curve.results import Which
@@ -106,6 +107,15 @@ class ShadowLikelihood(CurveLikelihood):
 
     def shape_errors(self, shape: Floats) -> Floats:
         return np.array([0.3 * shape[0], 0.2])
+
+    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
+        """The last are at the maximum of AFNS, which an estimated bound can always reach by sinking."""
+        yield from super().proposals(leader, rng)
+        afns = AFNS(self.held.get("decay"), self.correlated, check_units=False).fit(self.panel)
+        shape = self.shape_at(afns.decay)
+        for depth in (0.0, 10.0, 1000.0) if "lower_bound" in self.param_names else (0.0,):
+            if leader.llf < afns.llf:
+                yield self.pack(afns.matrices._replace(shape=shape - [0.0, depth]))
 
 
 class ShadowResults(AFNSResults):

@@ -147,3 +147,8 @@ def test_it_fits_the_short_end_better_than_afns_in_the_us_years_at_the_bound():
     shadow, afns = ss.ShadowAFNS().fit(y), ss.AFNS().fit(y)
     assert shadow.llf > afns.llf + 100
     assert (shadow.resid.iloc[1:, :3] ** 2).mean(axis=None) < (afns.resid.iloc[1:, :3] ** 2).mean(axis=None)
+
+
+def test_an_estimated_bound_never_leaves_the_fit_below_afns():
+    y = reference_yields("ea_ecb_aaa_monthly")
+    assert ss.ShadowAFNS(None).fit(y).llf > ss.AFNS().fit(y).llf - 1e-4
