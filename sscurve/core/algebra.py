@@ -95,7 +95,7 @@ def agree(dims: Dims, A: Floats, B: Floats, tolerance: float) -> bool:
     """Whether two covariances are equal, each entry on the scale of its own two variances."""
     for j in range(len(dims)):
         for k in range(j + 1):
-            gap = (A[j, k] - B[j, k]) / tolerance
+            gap = (A[j, k] - B[j, k]) * (1.0 / tolerance)
             if not gap * gap <= abs(A[j, j] * A[k, k]):
                 return False
     return True

@@ -47,7 +47,7 @@ def resolve(
         return 0.0
 
     apply(dims, root, view, seen)
-    gain[WEIGHT], extra[FIRST_ORDER], extra[SECOND_ORDER] = 0.0, 1.0 / F_inf, -F / (F_inf * F_inf)
+    extra[FIRST_ORDER], extra[SECOND_ORDER] = 1.0 / F_inf, -F / (F_inf * F_inf)
     for j in range(m):
         gain[j] = seen[j] / F_inf
         extra[j] = (Pz[j] - gain[j] * F) / F_inf

@@ -31,6 +31,9 @@ from sscurve.kalman.system import (
     WEIGHT,
 )
 
+_RANGE = 1e100
+_LOG_RANGE = math.log(_RANGE)
+
 
 @kernel
 def forward(
@@ -83,32 +86,38 @@ def forward(
                 if is_diffuse(dims, root):
                     diffuse_segments, comparable = segment + 1, False
             resolving = segment < diffuse_segments
-            deviance += (end - t) * _update(dims, y, t, rows, P, gains, segment, resolving, root, diffuse)
+            _predict(dims, T, step, a)
+            logarithms, squares = _update(
+                dims, y, t, rows, a, P, gains, innovations, segment, resolving, root, diffuse
+            )
+            deviance += (end - t) * logarithms + squares
             assign(dims, 1.0, P, covariances[segment])
+            for j in range(m):
+                filtered[j, t] = a[j]
             segments[segment, FIRST] = t
             segments[segment, STEP], segments[segment, MEASUREMENT] = runs[run, STEP], runs[run, MEASUREMENT]
 
+            t += 1
             while t < end:
-                count = min(BLOCK, end - t)
-                apply(dims, T, a, a)
+                count, at = min(BLOCK, end - t), t if every_innovation else -1
+                _predict(dims, T, step, a)
+                _predict_block(dims, y, t, count, rows, step, gains[segment], a, states)
+                deviance += sweep_block(dims, y, t, count, rows, gains[segment], states, innovations, at)
                 for j in range(m):
-                    a[j] += step[DRIFT, 0, j]
-                if count == 1:
-                    deviance += _sweep_date(dims, y, t, rows, gains[segment], a, innovations)
-                    for j in range(m):
-                        filtered[j, t] = a[j]
-                else:
-                    _predict_block(dims, y, t, count, rows, step, gains[segment], a, states)
-                    at = t if every_innovation else -1
-                    deviance += sweep_block(dims, y, t, count, rows, gains[segment], states, innovations, at)
-                    for j in range(m):
-                        a[j] = states[j, count - 1]
-                        for s in range(count):
-                            filtered[j, np.uint64(t + s)] = states[j, s]
+                    a[j] = states[j, count - 1]
+                    for s in range(count):
+                        filtered[j, np.uint64(t + s)] = states[j, s]
                 t += count
             segment += 1
     segments[segment, FIRST] = y.shape[1]
     return (-0.5 * deviance if abs(deviance) < math.inf else -math.inf), segment, diffuse_segments
+
+
+@routine
+def _predict(dims: Dims, T: Floats, step: Floats, a: Floats) -> None:
+    apply(dims, T, a, a)
+    for j in range(len(dims)):
+        a[j] += step[DRIFT, 0, j]
 
 
 @routine
@@ -117,58 +126,63 @@ def _update(
     y: Floats,
     t: int,
     rows: Floats,
+    a: Floats,
     P: Floats,
     gains: Floats,
+    innovations: Floats,
     segment: int,
     resolving: bool,
     root: Floats,
     diffuse: Floats | None,
-) -> float:
-    """Condition P on a date's cells and record their gains. Returns Σ log 2πF, or NaN if an F is not positive."""
+) -> tuple[float, float]:
+    """Condition a and P on a date's cells. Returns Σ log 2πF, which is NaN if an F is not positive, and Σ v²/F."""
     m = len(dims)
-    Pz = vector(dims)
-    logarithm, product = 0.0, 1.0
+    z, Pz, k = vector(dims), vector(dims), vector(dims)
+    logarithm, product, squares = 0.0, 1.0, 0.0
     for i in range(len(rows)):
         if math.isnan(y[i, t]):
             continue
-        z, gain = rows[i], gains[segment, i]
+        for j in range(m):
+            z[j] = rows[i, j]
         apply(dims, P, z, Pz)
-        F = dot(dims, z, Pz) + z[VARIANCE]
-        F_inf = 0.0
+        F, F_inf, weight = _variance(dims, z, P, rows[i, VARIANCE]), 0.0, 0.0
         if diffuse is not None and resolving:
-            F_inf = resolve(dims, z, Pz, F, P, root, gain, diffuse[segment, m + i])
+            F_inf = resolve(dims, z, Pz, F, P, root, k, diffuse[segment, m + i])
         if F_inf > 0.0:
             F = F_inf
         elif F > 0.0:
-            weight = gain[WEIGHT] = 1.0 / F
+            weight = 1.0 / F
             for j in range(m):
-                gain[j] = Pz[j] * weight
-                for k in range(j + 1):
-                    P[j, k] = P[k, j] = P[j, k] - Pz[j] * Pz[k] * weight
+                k[j] = Pz[j] * weight
+                for n in range(j + 1):
+                    P[j, n] = P[n, j] = P[j, n] - Pz[j] * Pz[n] * weight
         else:
-            return math.nan
-        # One logarithm serves many cells, as long as their product stays in range.
+            return math.nan, 0.0
+        v = y[i, t] - rows[i, INTERCEPT] - dot(dims, z, a)
+        for j in range(m):
+            a[j] += k[j] * v
+            gains[segment, i, j] = k[j]
+        gains[segment, i, WEIGHT], innovations[i, t] = weight, v
+        squares += v * v * weight
+        # One logarithm serves all the cells. A call inside this loop would push P out of the registers.
         product *= 2.0 * math.pi * F
-        if not 1e-100 < product < 1e100:
-            logarithm, product = logarithm + math.log(product), 1.0
+        if not 1.0 / _RANGE < product < _RANGE:
+            logarithm += _LOG_RANGE if product > 1.0 else -_LOG_RANGE
+            product *= 1.0 / _RANGE if product > 1.0 else _RANGE
     if diffuse is not None and resolving:
         record_diffuse(dims, root, diffuse[segment])
-    return logarithm + math.log(product)
+    return logarithm + math.log(product), squares
 
 
 @routine
-def _sweep_date(
-    dims: Dims, y: Floats, t: int, rows: Floats, gains: Floats, a: Floats, innovations: Floats
-) -> float:
-    """Turn one predicted state into the filtered one. Returns Σ v²/F."""
-    squares = 0.0
-    for i in range(len(rows)):
-        if not math.isnan(y[i, t]):
-            v = innovations[i, t] = y[i, t] - rows[i, INTERCEPT] - dot(dims, rows[i], a)
-            squares += v * v * gains[i, WEIGHT]
-            for j in range(len(dims)):
-                a[j] += gains[i, j] * v
-    return squares
+def _variance(dims: Dims, z: Floats, P: Floats, h: float) -> float:
+    """z' P z + h in two short sums. Each cell waits for this, and going through P z would take twice as long."""
+    diagonal, rest = h, 0.0
+    for j in range(len(dims)):
+        diagonal += z[j] * z[j] * P[j, j]
+        for k in range(j):
+            rest += 2.0 * z[j] * z[k] * P[j, k]
+    return diagonal + rest
 
 
 @summing_routine
@@ -183,7 +197,10 @@ def sweep_block(
     out: Floats,
     at: int,
 ) -> float:
-    """The same for `count` dates that share their gains. Innovations go to `out` from column `at`, unless it is −1."""
+    """Turn the predicted states of `count` dates that share their gains into filtered ones. Returns Σ v²/F.
+
+    Innovations go to `out` from column `at`, unless that is −1.
+    """
     m = len(dims)
     z, k = vector(dims), vector(dims)
     squares = 0.0

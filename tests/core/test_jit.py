@@ -83,5 +83,6 @@ def test_any_memory_layout_uses_the_one_compiled_signature():
 
 
 def test_importing_the_package_loads_no_heavy_library():
-    code = "import sys, sscurve; sscurve.AFNS; print(*{'statsmodels', 'arch', 'sklearn', 'matplotlib'} & set(sys.modules))"
+    heavy = {"statsmodels", "arch", "sklearn", "matplotlib"}
+    code = f"import sys, sscurve; sscurve.AFNS; print(*{heavy} & set(sys.modules))"
     assert run(code, Path(ss.__file__).parents[1]).stdout.strip() == ""

@@ -11,10 +11,11 @@ from sscurve.core.arrays import Floats
 from sscurve.core.model import FitError
 from sscurve.curve.nelson_siegel import CURVATURE_PEAK
 from sscurve.kalman.likelihood import SAME_OPTIMUM, Leader
-from sscurve.kalman.system import DRIFT, INTERCEPT, SHOCK, TRANSITION, VARIANCE
+from sscurve.kalman.system import INTERCEPT, VARIANCE, System
 from sscurve.models.factor_curve.layout import DECAY, FactorLayout, Factors
 
 _ENOUGH_DATES = 400
+_DECAY_GRID = np.array([1.0, 1.8, 3.2])  # multiples of the decay whose curvature peaks mid-curve
 _BIASED = 0.05  # squared mean errors as a share of mean squared errors, summed over maturities
 _RESTLESS_RATE = 50.0  # per year
 
@@ -38,11 +39,38 @@ class FactorLikelihood(FactorLayout):
             raise FitError(
                 f"the factors' dynamics need at least four dates with data, but there are {self.nobs}"
             )
-        y = self.engine.y[: len(self.maturities)]
-        if not (np.fmax.reduce(y, axis=1) > np.fmin.reduce(y, axis=1)).any():
+        if self._spread == 0:
             raise FitError("the yields never move, so their likelihood has no maximum")
         typical = np.exp(np.log(self.maturities[self.counts > 0].clip(0.1, 50)).mean())
-        return self.two_step(self.shape_at(CURVATURE_PEAK / typical), np.ones(len(y)))
+        decay, noise = CURVATURE_PEAK / typical, np.ones(len(self.maturities))
+        if math.isnan(self.held_shape[0]):
+            decay = self._closest_decay(np.minimum(decay * _DECAY_GRID, DECAY.high), noise)
+        return self.two_step(self.shape_at(decay), noise)
+
+    def _closest_decay(self, decays: Floats, noise: Floats) -> float:
+        """By least squares. A convexity term can mend the mean curve, so with one only the moves count."""
+        y, fits = self.engine.y[: len(noise)], []
+        means = np.nansum(y, axis=1) / np.maximum(self.counts, 1)
+        for decay in decays.tolist():
+            system = self._loose_system(self._without_dynamics(self.shape_at(decay), noise))
+            if self.convexity:
+                system[0][0, : len(noise), INTERCEPT] = means
+            fits.append(self.engine.loglike(system))
+        # These are minus sums of squares, in effect. Small gains mislead, so the first must be clearly beaten.
+        return decays[np.argmax(fits)] if max(fits) > 0.6 * fits[0] else decays[0]
+
+    def _without_dynamics(self, shape: Floats, noise: Floats) -> Factors:
+        m = len(self.state_names)
+        return Factors(shape, np.eye(m), np.zeros(m), np.zeros((m, m)), noise)
+
+    def _loose_system(self, factors: Factors) -> System:
+        """Dynamics so loose that smoothing is weighted least squares, which also bridges gaps."""
+        measurement, steps = self.system(self.pack(factors))
+        measurement[0, : len(factors.sd), VARIANCE] = (
+            1e-7 * self._spread * (factors.sd / factors.sd.max()) ** 2
+        )
+        steps[1:] = self._loose_step
+        return measurement, steps
 
     def scatter(self, rng: np.random.Generator) -> Floats:
         multiple, noise = math.exp(rng.normal()), np.ones(len(self.maturities))
@@ -88,8 +116,10 @@ class FactorLikelihood(FactorLayout):
         if (errors.sum(axis=1) ** 2 / (np.vecdot(errors, errors) + 1e-300)).sum() < _BIASED * self.nobs:
             return
         slope, curvature = np.eye(len(best.A))[1:3]
-        for direction in [slope, curvature, *[slope - 0.5 * curvature] * self.correlated]:
-            yield self.two_step(best.shape, np.hypot(best.sd, 0.5 * self._guess.sd), direction)
+        mixes = [slope - 0.5 * curvature, curvature + 0.2 * slope] if self.correlated else []
+        for direction in [slope, curvature, *mixes]:
+            shape = self.shape_at(min(1.25 * best.decay, DECAY.high)) if self.correlated else best.shape
+            yield self.two_step(shape, np.hypot(best.sd, 0.5 * self._guess.sd), direction)
 
     def _errors(self, rows: Floats, path: Floats) -> Floats:
         """Yields (maturity, date) less their fit, and zero where missing."""
@@ -103,20 +133,14 @@ class FactorLikelihood(FactorLayout):
 
         What the model holds of the shape stays as it is. `restless` is a direction to revert fast in.
         """
-        m, n = len(self.state_names), len(noise)
-        identity = np.eye(m)
-        factors = Factors(shape, identity, np.zeros(m), np.zeros((m, m)), noise)
+        factors = self._without_dynamics(shape, noise)
         for _ in range(1 + self.convexity):  # the convexity term needs volatilities from a first round
-            measurement, steps = self.system(self.pack(factors))
-            rows = measurement[0, :n]
-            # Under dynamics this loose, smoothing is weighted least squares that also bridges gaps.
-            rows[:, VARIANCE] = 1e-5 * (noise / noise.max()) ** 2
-            steps[1:, TRANSITION], steps[1:, SHOCK], steps[1:, DRIFT] = 0.999 * identity, identity, 0.0
-            path = self.engine.smooth((measurement, steps))[0]
+            system = self._loose_system(factors)
+            path = self.engine.smooth(system)[0]
             factors = Factors(shape, *self.autoregress(path[self._sample]), noise)
             if restless is not None:
                 factors = self._hastened(factors, path[self._sample], restless)
-        errors = self._errors(rows, path)
+        errors = self._errors(system[0][0], path)
         variances = np.vecdot(errors, errors) / np.maximum(self.counts, 1)
         pooled = variances.mean() + 1e-4 * factors.Sigma[0, 0] ** 2 * self.span / self.nobs
         return self.pack(
@@ -180,6 +204,17 @@ class FactorLikelihood(FactorLayout):
         """The filter's dates, less the blank ones at either end."""
         blank = self.engine.missing[: len(self.maturities)].all(axis=0)
         return slice(blank.argmin(), len(blank) - blank[::-1].argmin())
+
+    @cached_property
+    def _spread(self) -> float:
+        """The square of the widest range of any yield."""
+        y = self.engine.y[: len(self.maturities)]
+        return float(np.fmax.reduce(np.fmax.reduce(y, axis=1) - np.fmin.reduce(y, axis=1))) ** 2
+
+    @cached_property
+    def _loose_step(self) -> Floats:
+        identity = np.eye(len(self.state_names))
+        return np.array([0.999 * identity, self._spread * identity, 0 * identity])
 
     @cached_property
     def _guess(self) -> Factors:
