@@ -145,7 +145,7 @@ def _cluster(scheduler: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError("a scheduler needs Dask: pip install 'sscurve[dask]'") from None
+        raise ValueError("a scheduler needs Dask: pip install 'dask[distributed]'") from None
     try:
         client = Client(scheduler, timeout=10)
     except OSError:

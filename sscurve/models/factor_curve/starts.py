@@ -67,7 +67,7 @@ class FactorLikelihood(FactorLayout):
         """Dynamics so loose that smoothing is weighted least squares, which also bridges gaps."""
         measurement, steps = self.system(self.pack(factors))
         measurement[0, : len(factors.sd), VARIANCE] = (
-            1e-7 * self._spread * (factors.sd / factors.sd.max()) ** 2
+            self._spread * (1e-6 * (factors.sd / factors.sd.max()) ** 2 + 1e-10)
         )
         steps[1:] = self._loose_step
         return measurement, steps
