@@ -1,8 +1,8 @@
 """What a model supplies in order to be estimated by maximum likelihood."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import Any, TypeAlias
@@ -18,25 +18,17 @@ from sscurve.kalman.constraints import IS_BETWEEN, IS_FREE, Constraint
 Params: TypeAlias = ArrayLike | Mapping[str, float] | pd.Series
 
 _FLOAT = np.dtype(np.float64)
-SAME_OPTIMUM = 0.05
+SAME_OPTIMUM = 0.05  # a difference in log-likelihood
 _MOST_OPTIMA = 5  # that a search lengthens for
 
 
+@dataclass
 class Leader:
-    """How a search stands. Calling it gives the parameters of the best optimum so far."""
+    """How a search stands: the best optimum so far, and the heights of all the distinct ones."""
 
-    def __init__(self) -> None:
-        self.params, self.llf = np.empty(0), -math.inf
-        self.heights: list[float] = []  # of the distinct optima
-
-    def __call__(self) -> Floats:
-        return self.params.copy()
-
-    def record(self, reached: float, params: Floats, llf: float) -> None:
-        """Note the height that a climb reached, and the leader after it."""
-        if reached > -math.inf and all(abs(reached - height) > SAME_OPTIMUM for height in self.heights):
-            self.heights.append(reached)
-        self.params, self.llf = params, llf
+    params: Floats
+    llf: float
+    heights: list[float]
 
 
 class Likelihood(Writable, ABC):
@@ -47,6 +39,8 @@ class Likelihood(Writable, ABC):
     scattered_starts = 3
     # Climbs are compared once they expect to gain less than this. Plateaus call for a smaller value.
     ranking_tolerance = 1e-3
+    # Whether a fit that ends on a spurious peak counts as not converged.
+    spurious_fails = True
 
     def __init__(self, panel: Panel, constraints: dict[str, Constraint]) -> None:
         self.panel = panel
@@ -93,7 +87,7 @@ class Likelihood(Writable, ABC):
             yield self.scatter(rng)
 
     def is_spurious(self, params: Floats) -> bool:
-        """Whether a peak is an artefact. A search prefers any other, and does not call this one converged."""
+        """Whether a peak is an artefact. A search prefers any other."""
         return False
 
     def preferred_twin(self, params: Floats, estimated: Bools) -> Floats | None:

@@ -12,7 +12,7 @@ from sscurve.core.arrays import Bools, Floats
 from sscurve.core.model import FitError
 from sscurve.kalman.climb import IMPOSSIBLE, PEAKED, Climb
 from sscurve.kalman.constraints import HIGH, IS_FIXED, IS_VARIANCE, KIND, LOW, SCALE
-from sscurve.kalman.likelihood import Leader, Likelihood, Params
+from sscurve.kalman.likelihood import SAME_OPTIMUM, Leader, Likelihood, Params
 
 # Gains in log-likelihood: enough to stop the last climb, and too small to matter.
 _FINE, _NEGLIGIBLE = 1e-8, 1e-6
@@ -57,22 +57,8 @@ def maximise(
     if best.status == IMPOSSIBLE:
         raise FitError(f"at the starting values, {likelihood.why_impossible(start)}")
     if starts != 1:
-        rng, leader = np.random.default_rng(seed), Leader()
-        leader.record(best.llf, best.params, best.llf)
         own_guess = [] if start_params is None else [likelihood.start_params]
-        proposals: Iterator[Floats] = chain(own_guess, likelihood.proposals(leader, rng))
-        if starts is not None:
-            proposals = islice(chain(proposals, (likelihood.scatter(rng) for _ in count())), starts - 1)
-        for proposal in proposals:
-            spurious = likelihood.is_spurious(best.params)
-            rival = search.climb(
-                proposal, likelihood.ranking_tolerance, to_beat=-math.inf if spurious else best.llf
-            )
-            if not likelihood.is_spurious(rival.params):
-                best = rival if spurious or rival.llf > best.llf else best
-                leader.record(rival.llf, best.params, best.llf)
-        if best.status == PEAKED:
-            best.run(_FINE, search.maxiter)
+        best = search.outdo(best, own_guess, starts, np.random.default_rng(seed))
     optimum = search.settle(best)
     for _ in range(_MAX_TWINS):
         if (twin := likelihood.preferred_twin(optimum.params, estimated)) is None:
@@ -124,6 +110,25 @@ class _Search:
         self.climbs.append(Climb(self.likelihood.value_and_score, self.table, start, errors, margin))
         return self.climbs[-1].run(tolerance, self.maxiter, to_beat)
 
+    def outdo(self, best: Climb, first: list[Floats], starts: int | None, rng: np.random.Generator) -> Climb:
+        """The highest of further climbs; a spurious one wins only against its like."""
+        likelihood, leader = self.likelihood, Leader(best.params, best.llf, [best.llf])
+        proposals: Iterator[Floats] = chain(first, likelihood.proposals(leader, rng))
+        if starts is not None:
+            proposals = islice(chain(proposals, (likelihood.scatter(rng) for _ in count())), starts - 1)
+        sound = not likelihood.is_spurious(best.params)
+        for proposal in proposals:
+            rival = self.climb(proposal, likelihood.ranking_tolerance, best.llf if sound else -math.inf)
+            if rival.status == IMPOSSIBLE:
+                continue
+            rival_sound = not likelihood.is_spurious(rival.params)
+            if rival_sound and all(abs(rival.llf - height) > SAME_OPTIMUM for height in leader.heights):
+                leader.heights.append(rival.llf)
+            if (rival_sound, rival.llf) > (sound, best.llf):
+                best, sound = rival, rival_sound
+                leader.params, leader.llf = best.params, best.llf
+        return best.run(_FINE, self.maxiter) if best.status == PEAKED else best
+
     def settle(self, climb: Climb) -> Optimum:
         """Restart until the peak is confirmed: by a flat gradient, or by a fresh climb that gains nothing.
 
@@ -147,7 +152,7 @@ class _Search:
             if stuck:
                 converged = again.status == PEAKED
                 break
-        converged = converged and not self.likelihood.is_spurious(params)
+        converged = converged and not (self.likelihood.spurious_fails and self.likelihood.is_spurious(params))
         evaluations = sum(climb.evaluations for climb in self.climbs)
         return Optimum(params, llf, converged, self.estimated, on_boundary, evaluations)
 

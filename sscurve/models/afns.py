@@ -69,9 +69,8 @@ class AFNSResults(CurveResults):
         summary, K = super().summary(alpha, cov_type), self.matrices.A
         if self.likelihood.convexity and np.linalg.eigvals(K).real.max() > _MONTHLY:
             summary.notes.append(
-                f"At this maximum the {self.likelihood.state_names[K.diagonal().argmax()]} reverts within a "
-                "month. Its volatility then serves to bend the mean curve through the convexity term, and says "
-                "little about how yields move. A single climb (starts=1) usually gives the conventional optimum."
+                "At this maximum a factor, or a mix of them, reverts within a month. Its volatility then mainly "
+                "serves to bend the mean curve through the convexity term, and says little about how yields move."
             )
         return summary
 

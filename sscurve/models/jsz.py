@@ -26,7 +26,7 @@ from sscurve.kalman.system import System
 from sscurve.models.afns import AFNS, AFNSResults
 from sscurve.models.factor_curve import canonical
 from sscurve.models.factor_curve.layout import DECAY, Factors
-from sscurve.models.factor_curve.starts import FactorLikelihood
+from sscurve.models.factor_curve.search import FactorLikelihood
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,8 @@ class JSZLikelihood(FactorLikelihood):
 
     def preferred_twin(self, params: Floats, estimated: Bools) -> Floats | None:
         """Any of three real roots could be `root`, which by convention is the one nearest zero."""
+        if (twin := super().preferred_twin(params, estimated)) is not None:
+            return twin
         decay, split, root, drift = params[:4]
         if split < 0 or not estimated[:4].all():
             return None

@@ -53,11 +53,32 @@ def test_two_south_african_variances_are_zero():
         assert fit.standard_errors(cov_type).isna().equals(fit.on_boundary)
 
 
-def test_a_restless_factor_is_found_and_pointed_out():
-    y = reference_yields("us_fama_bliss_dl2006_monthly")
-    fit = ss.AFNS().fit(y)
-    assert fit.llf > ss.AFNS().fit(y, starts=1).llf + 20
-    assert "slope reverts within" in str(fit.summary())
+def test_the_published_correlated_maximum_has_a_restless_mix_which_is_pointed_out():
+    assert "reverts within a month" in str(ss.AFNS(correlated=True).fit(reference_yields(CDR)).summary())
+
+
+def test_a_search_passes_over_an_independent_factor_that_is_restless_against_its_own_path():
+    y, restless = ss.datasets.us_zero_coupon(), {"kappa.slope": 700, "sigma.slope": 50, "theta.slope": -7}
+    climbed, searched = (ss.AFNS().fit(y, start_params=restless, starts=starts) for starts in (1, None))
+    assert climbed.converged
+    assert climbed.llf > searched.llf + 100
+    assert (
+        climbed.states.smoothed["slope"].autocorr()
+        > 0.85
+        > 1e-6
+        > np.exp(-climbed.params["kappa.slope"] / 12)
+    )
+    assert searched.llf == pytest.approx(ss.AFNS().fit(y).llf, abs=1e-5)
+    assert searched.params["kappa.slope"] < 2
+
+
+def test_a_factor_that_really_is_white_noise_is_not_passed_over():
+    y = ss.datasets.us_zero_coupon()
+    truth = ss.AFNS().fit(y).params
+    truth[["kappa.curvature", "sigma.curvature"]] = 30, 12
+    fit = ss.AFNS().fit(ss.AFNS().fit(y, fixed=truth).simulate(600, anchor="start"))
+    assert not fit.likelihood.is_spurious(fit.estimates)
+    assert fit.params["kappa.curvature"] == pytest.approx(30, rel=0.25)
 
 
 MONTHLY = (

@@ -95,6 +95,6 @@ def dynamics_constraints(names: Sequence[str], correlated: bool, continuous: boo
         return rates | means | {f"sigma.{name}": SD for name in names}
     rates = {f"{rate}.{row}.{column}": FREE for row in names for column in names}
     triangle = [(row, column) for j, row in enumerate(names) for column in names[: j + 1]]
-    return (
-        rates | means | {f"sigma.{row}.{column}": SD if row == column else FREE for row, column in triangle}
-    )
+    # Only the last diagonal entry counts by its square alone. A climb may carry the others through zero.
+    last = {f"sigma.{names[-1]}.{names[-1]}": SD}
+    return rates | means | {f"sigma.{row}.{column}": FREE for row, column in triangle} | last

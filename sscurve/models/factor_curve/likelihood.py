@@ -11,7 +11,7 @@ from sscurve.kalman.constraints import Constraint
 from sscurve.kalman.system import System
 from sscurve.models.factor_curve.layout import DECAY
 from sscurve.models.factor_curve.nelson_siegel import build_system, chain_score
-from sscurve.models.factor_curve.starts import FactorLikelihood
+from sscurve.models.factor_curve.search import FactorLikelihood
 
 
 class CurveLikelihood(FactorLikelihood):

@@ -13,7 +13,7 @@ from sscurve.curve.nelson_siegel import forward_loadings, loadings
 from sscurve.kalman.estimation import CovType
 from sscurve.kalman.linear_results import LinearResults
 from sscurve.models.factor_curve.layout import Factors
-from sscurve.models.factor_curve.starts import FactorLikelihood
+from sscurve.models.factor_curve.search import FactorLikelihood
 
 Which = Literal["filtered", "smoothed"]
 

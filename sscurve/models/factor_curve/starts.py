@@ -1,30 +1,25 @@
-"""Where the climbs of a one-step curve model start, and its rough errors, for any number of factors."""
+"""Two-step estimates of a one-step curve model, from which its climbs start, and its rough errors."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
 from sscurve.core.arrays import Floats
 from sscurve.core.model import FitError
 from sscurve.curve.nelson_siegel import CURVATURE_PEAK
-from sscurve.kalman.likelihood import SAME_OPTIMUM, Leader
 from sscurve.kalman.system import INTERCEPT, VARIANCE, System
 from sscurve.models.factor_curve.layout import DECAY, FactorLayout, Factors
 
 _ENOUGH_DATES = 400
 _DECAY_GRID = np.array([1.0, 1.8, 3.2])  # multiples of the decay whose curvature peaks mid-curve
-_BIASED = 0.05  # squared mean errors as a share of mean squared errors, summed over maturities
-_RESTLESS_RATE = 50.0  # per year
 
 
-class FactorLikelihood(FactorLayout):
+class FactorStarts(FactorLayout):
     """A model whose loadings depend on more than a decay overrides `shape_at` and `shape_errors`."""
 
     convexity: bool  # whether the volatilities enter the yields
-    decay_multiples: tuple[float, ...] = (0.4, 2.5)  # of the first guess, for further starts
 
     def shape_at(self, decay: float) -> Floats:
         """A shape to start from, given its decay."""
@@ -66,60 +61,11 @@ class FactorLikelihood(FactorLayout):
     def _loose_system(self, factors: Factors) -> System:
         """Dynamics so loose that smoothing is weighted least squares, which also bridges gaps."""
         measurement, steps = self.system(self.pack(factors))
-        measurement[0, : len(factors.sd), VARIANCE] = (
-            self._spread * (1e-6 * (factors.sd / factors.sd.max()) ** 2 + 1e-10)
+        measurement[0, : len(factors.sd), VARIANCE] = self._spread * (
+            1e-6 * (factors.sd / factors.sd.max()) ** 2 + 1e-10
         )
         steps[1:] = self._loose_step
         return measurement, steps
-
-    def scatter(self, rng: np.random.Generator) -> Floats:
-        multiple, noise = math.exp(rng.normal()), np.ones(len(self.maturities))
-        noise[self.counts > 0] = np.exp(1.5 * rng.standard_normal(np.count_nonzero(self.counts)))
-        return self._start_at(multiple, noise)
-
-    def _start_at(self, multiple: float, noise: Floats) -> Floats:
-        return self.two_step(
-            self.shape_at(min(max(multiple * self._guess.decay, DECAY.low), DECAY.high)), noise
-        )
-
-    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
-        for multiple in self.decay_multiples if math.isnan(self.held_shape[0]) else ():
-            yield self._start_at(multiple, np.ones(len(self.maturities)))
-        yield from super().proposals(leader, rng)
-        if self.convexity:
-            yield from self._restless_starts(leader)
-        if len(leader.heights) > 1 or (self.unpack(leader()).sd < 0.1 * self._guess.sd).any():
-            yield from self._neighbours(leader)
-
-    def _neighbours(self, leader: Leader) -> Iterator[Floats]:
-        """Optima differ in which maturities they fit best, so shift those along the curve while that helps."""
-        seen, before = np.flatnonzero(self.counts), -math.inf
-        while leader.llf > before + SAME_OPTIMUM:
-            before, best = leader.llf, self.unpack(leader())
-            sd = np.concatenate([[np.inf], best.sd[seen], [np.inf]])
-            dips = np.flatnonzero((sd[1:-1] < sd[:-2]) & (sd[1:-1] < sd[2:]))
-            dips = dips[np.argsort(sd[1 + dips])[: len(best.A)]]
-            for moved, shift in product([*dips[:, None], *[dips] * (len(dips) > 1)], (1, -1)):
-                if moved.min() + shift >= 0 and moved.max() + shift < len(seen):
-                    noise = np.hypot(best.sd, 0.01 * self._guess.sd)
-                    old, new = seen[moved], seen[moved + shift]
-                    noise[old], noise[new] = noise[new], noise[old]
-                    yield self.pack(best._replace(sd=noise))
-                    if leader.llf > before + SAME_OPTIMUM:
-                        break
-
-    def _restless_starts(self, leader: Leader) -> Iterator[Floats]:
-        """A factor that reverts within a step leaves its volatility free to bend the mean curve, through the
-        convexity term. Where the errors have a mean to explain, that can be the highest optimum."""
-        best, system = self.unpack(leader()), self.system(leader())
-        errors = self._errors(system[0][0], self.engine.smooth(system)[0])
-        if (errors.sum(axis=1) ** 2 / (np.vecdot(errors, errors) + 1e-300)).sum() < _BIASED * self.nobs:
-            return
-        slope, curvature = np.eye(len(best.A))[1:3]
-        mixes = [slope - 0.5 * curvature, curvature + 0.2 * slope] if self.correlated else []
-        for direction in [slope, curvature, *mixes]:
-            shape = self.shape_at(min(1.25 * best.decay, DECAY.high)) if self.correlated else best.shape
-            yield self.two_step(shape, np.hypot(best.sd, 0.5 * self._guess.sd), direction)
 
     def _errors(self, rows: Floats, path: Floats) -> Floats:
         """Yields (maturity, date) less their fit, and zero where missing."""
@@ -128,31 +74,26 @@ class FactorLikelihood(FactorLayout):
         errors[self.engine.missing[:n]] = 0.0
         return errors
 
-    def two_step(self, shape: Floats, noise: Floats, restless: Floats | None = None) -> Floats:
+    def two_step(
+        self, shape: Floats, noise: Floats, amend: Callable[[Factors, Floats], Factors] | None = None
+    ) -> Floats:
         """Estimates from factors fitted date by date, with errors weighted as if their sds were `noise`.
 
-        What the model holds of the shape stays as it is. `restless` is a direction to revert fast in.
+        What the model holds of the shape stays as it is. `amend` alters the estimates, given the factors' path.
         """
         factors = self._without_dynamics(shape, noise)
         for _ in range(1 + self.convexity):  # the convexity term needs volatilities from a first round
             system = self._loose_system(factors)
             path = self.engine.smooth(system)[0]
             factors = Factors(shape, *self.autoregress(path[self._sample]), noise)
-            if restless is not None:
-                factors = self._hastened(factors, path[self._sample], restless)
+            if amend is not None:
+                factors = amend(factors, path[self._sample])
         errors = self._errors(system[0][0], path)
         variances = np.vecdot(errors, errors) / np.maximum(self.counts, 1)
         pooled = variances.mean() + 1e-4 * factors.Sigma[0, 0] ** 2 * self.span / self.nobs
         return self.pack(
             factors._replace(sd=np.sqrt(np.where(self.counts, variances + 0.01 * pooled, pooled)))
         )
-
-    def _hastened(self, factors: Factors, path: Floats, direction: Floats) -> Factors:
-        """Faster reversion along a direction, with more volatility to keep the factors' covariance."""
-        precision = np.linalg.pinv(np.cov(path.T) if self.correlated else np.diag(path.var(axis=0)))
-        jolt = _RESTLESS_RATE * np.outer(direction, direction) / (direction @ precision @ direction + 1e-300)
-        Sigma = np.linalg.cholesky(factors.Sigma @ factors.Sigma.T + 2 * jolt).astype(np.float64)
-        return factors._replace(A=factors.A + jolt @ precision, Sigma=Sigma)
 
     def autoregress(self, path: Floats) -> tuple[Floats, Floats, Floats]:
         """A, θ and Σ of a path (date, factor)."""

@@ -213,7 +213,7 @@ class SwitchingLikelihood(Likelihood):
         yield self._start(0.97, 0.5 * spread, variances)
         yield self._start(0.97, -0.5 * spread, variances)
         for count in range(_MAX_STARTS):
-            if count >= 10 * self.k and not self.is_spurious(leader()):
+            if count >= 10 * self.k and not self.is_spurious(leader.params):
                 return
             yield self.scatter(rng)
 
