@@ -25,6 +25,9 @@ CURVE_MODELS = {
     "correlated AFNS": ss.AFNS(correlated=True),
     "KalmanDNS": ss.KalmanDNS(),
     "correlated KalmanDNS": ss.KalmanDNS(correlated=True),
+    "AFGNS": ss.AFGNS(),
+    "JSZ": ss.JSZ(),
+    "ShadowAFNS": ss.ShadowAFNS(None),
 }
 SERIES_MODELS = {
     "LocalLevel": ss.LocalLevel(),

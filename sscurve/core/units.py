@@ -21,6 +21,7 @@ _SAMPLED_ROWS = 128
 # About the extremes of government curves, in percent. A month's usual move grows with the level.
 _HIGHEST, _LOWEST, _STEEPEST = 80.0, -5.0, 12.0
 _MOVE, _MOVE_PER_LEVEL = 1.5, 0.08
+_TOO_SMALL_FOR_BP = 15.0  # no whole curve has stayed this many basis points from zero
 
 
 class Verdict(NamedTuple):
@@ -44,6 +45,8 @@ def judge_units(values: Floats, step: float = _MONTH) -> Verdict:
     as_given, times_100 = (
         max(scale * extent, scale * move / (_MOVE + _MOVE_PER_LEVEL * scale * level)) for scale in (1, 100)
     )
+    if max(highest, -lowest) < _TOO_SMALL_FOR_BP:
+        as_given = min(as_given, 1.0)
     if as_given > 1.25:
         return Verdict("bp", "percent" if as_given < 2 else None)
     if times_100 < 0.9:

@@ -138,7 +138,7 @@ def _advance(
         direction[i] *= step
         work[_X, i] += direction[i]
         work[_PARAMS, i] = work[_TRIAL, i]
-        work[_FOLD, i] = distance_to_fold(table[i], work[_X, i])
+        work[_FOLD, i] = distance_to_fold(table[i], work[_X, i], work[_PARAMS, i])
     if not first:
         _learn(work)
         state[_ITERATIONS] += 1

@@ -35,7 +35,8 @@ POSITIVE = Constraint(IS_POSITIVE, 0.0)  # eˣ
 SD = Constraint(IS_SD, 0.0)  # scale · |sinh x|; the likelihood must depend on it through its square
 VARIANCE = Constraint(IS_VARIANCE, 0.0)  # low + scale · sinh² x
 # A rate of mean reversion. Its error goes as its square root, and in logs a climb that nears zero crawls back.
-RATE = VARIANCE
+# Far below its cap the likelihood has stopped depending on it, so the map may simply be flat from there on.
+RATE = Constraint(IS_VARIANCE, 0.0, 1e6)
 
 
 def between(low: float, high: float) -> Constraint:
@@ -62,7 +63,8 @@ def constrain(row: Floats, x: float) -> tuple[float, float]:
         cosh = math.sqrt(1.0 + sinh * sinh)
         if kind == IS_SD:
             return scale * abs(sinh), math.copysign(scale * cosh, x)
-        return low + scale * sinh * sinh, 2.0 * scale * sinh * cosh
+        value = low + scale * sinh * sinh
+        return (high, 0.0) if value > high else (value, 2.0 * scale * sinh * cosh)
     if kind == IS_BETWEEN:
         half = 0.5 * (high - low)
         return min(high, low + half * (1.0 + math.sin(x))), half * math.cos(x)
@@ -94,8 +96,10 @@ def unconstrain(row: Floats, value: float, margin: float) -> float:
 
 
 @routine
-def distance_to_fold(row: Floats, x: float) -> float:
+def distance_to_fold(row: Floats, x: float, value: float) -> float:
     """Signed distance from the nearest x that maps to a bound; infinite if there is none."""
     if row[KIND] >= IS_BETWEEN:
         return x - math.pi * (math.floor(x / math.pi) + 0.5)
-    return x if row[KIND] >= IS_SD else math.inf
+    if row[KIND] >= IS_SD:
+        return x if value < row[HIGH] else 0.0
+    return math.inf

@@ -79,7 +79,7 @@ class FactorStarts(FactorLayout):
     ) -> Floats:
         """Estimates from factors fitted date by date, with errors weighted as if their sds were `noise`.
 
-        What the model holds of the shape stays as it is. `amend` alters the estimates, given the factors' path.
+        A held part of the shape stays as it is. `amend` alters the estimates, given the factors' path.
         """
         factors = self._without_dynamics(shape, noise)
         for _ in range(1 + self.convexity):  # the convexity term needs volatilities from a first round
