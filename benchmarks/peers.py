@@ -77,6 +77,8 @@ class Statsmodels(Peer):
 
     def _model(self, y: np.ndarray, states: int, build: Build) -> MLEModel:
         class Model(MLEModel):
+            start_params = np.ones(len(self.logged))  # only its length is used
+
             def update(self, params: np.ndarray, **_: object) -> None:
                 for name, matrix in build(params).items():
                     self[name] = matrix

@@ -100,6 +100,12 @@ class UserLikelihood(LinearLikelihood):
         at_start, nearby = (self._arrays(params, *step) for params in (self.guess(), self._nearby))
         self._errors_as_states = not (is_diagonal(at_start["obs_cov"]) and is_diagonal(nearby["obs_cov"]))
 
+        if self._continuous:
+            later = self._arrays(self._nearby, 2 * step[0])
+            for name in ("design", "obs_cov", "obs_intercept", "initial_mean", "initial_cov"):
+                if not np.array_equal(nearby[name], later[name], equal_nan=True):
+                    raise ValueError(f"{name} may not depend on dt; only the state's equation may")
+
         series, m = at_start["design"].shape
         initial = [model.initial] * m if isinstance(model.initial, str) else model.initial
         names = model.states or [f"state.{j}" for j in range(m)]

@@ -198,3 +198,8 @@ def test_model_and_results_survive_pickling(pair):
     copy = pickle.loads(pickle.dumps(pair[0]))
     assert copy.model == NOISY_AR
     assert copy.forecast(3).equals(pair[0].forecast(3))
+
+
+def test_only_the_state_equation_may_depend_on_the_step(y):
+    with pytest.raises(ValueError, match="obs_cov may not depend on dt"):
+        StateSpace(lambda dt: Matrices(1, 0.5, dt, dt)).fit(y)
