@@ -181,7 +181,7 @@ class LikelihoodResults(Results):
         columns = pd.RangeIndex(repetitions)
         if not self.panel.is_series:
             columns = pd.MultiIndex.from_product([columns, self.panel.columns])
-        return pd.DataFrame(np.hstack(list(paths)), index=dates, columns=columns)
+        return pd.DataFrame(paths.swapaxes(0, 1).reshape(len(dates), -1), dates, columns, copy=False)
 
     @abstractmethod
     def draw(self, horizons: Ints, paths: int, rng: np.random.Generator, anchor: Anchor) -> Floats:

@@ -70,7 +70,10 @@ class LinearResults(LikelihoodResults):
         law = self._steps_from_end() if anchor == "end" else self._steps_from_start()
         ahead = horizons * self.likelihood.steps_per_horizon
         signal = self.observation_mean(draw_states(law, int(ahead.max()) + 1, paths, rng)[:, ahead])
-        return signal + np.sqrt(self._rows[:, VARIANCE]) * rng.standard_normal(signal.shape)
+        noise = rng.standard_normal(signal.shape)
+        noise *= np.sqrt(self._rows[:, VARIANCE])
+        signal += noise
+        return signal
 
     @cached_property
     def _rows(self) -> Floats:

@@ -1,11 +1,13 @@
 """A user's system matrices, checked and put in the engine's layout."""
 
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sscurve.kalman.system import DRIFT, INTERCEPT, SHOCK, TRANSITION, VARIANCE
+from sscurve.core.arrays import Floats
+from sscurve.kalman.system import DRIFT, INTERCEPT, SHOCK, TRANSITION, VARIANCE, System
 
 _COVARIANCES = ("obs_cov", "state_cov", "initial_cov")
 
@@ -34,7 +36,7 @@ Arrays = dict[str, np.ndarray]
 
 
 def full_arrays(matrices: Any, series: int) -> Arrays:
-    """Every matrix at its full shape, real or complex."""
+    """Every matrix at its full shape."""
     if not isinstance(matrices, Matrices):
         raise TypeError(f"the system function must return Matrices, but returned {type(matrices).__name__}")
     design = np.asarray(matrices.design)
@@ -57,7 +59,7 @@ def full_arrays(matrices: Any, series: int) -> Arrays:
 
 
 def flaw(arrays: Arrays) -> str | None:
-    """Why these real matrices are not a system, if they are not."""
+    """Why these matrices are not a system, if they are not."""
     for name, array in arrays.items():
         if not np.isfinite(array).all():
             return f"{name} is not finite"
@@ -78,13 +80,48 @@ def is_diagonal(matrix: np.ndarray) -> bool:
     return bool(np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal()))
 
 
-def lay_out(by_step: list[Arrays], errors_as_states: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The engine's two arrays. It takes cells one at a time, so correlated errors become extra states."""
+class Layout:
+    """Where the numbers of a user's matrices, one `Matrices` for each step, go in the engine's arrays.
+
+    It is worked out once, by laying out the numbers' own positions, so that each evaluation is a gather.
+    """
+
+    def __init__(self, example: list[Matrices], series: int, errors_as_states: bool) -> None:
+        count, numbered = 2, []  # positions 0 and 1 hold those very numbers
+        for matrices in example:
+            fields = []
+            for given in map(np.asarray, matrices):
+                fields.append(np.arange(count, count + given.size).reshape(given.shape))
+                count += given.size
+            numbered.append(full_arrays(Matrices(*fields), series))
+        self._count = count
+        self._measurement, self._steps = _lay_out(numbered, errors_as_states)
+        self._sources = np.concatenate([self._measurement, self._steps], axis=None)
+        covariances = [arrays[name] for arrays in numbered for name in _COVARIANCES]
+        self.variances = np.concatenate([covariance.diagonal() for covariance in covariances]).astype(np.intp)
+        self.all_diagonal = all(map(is_diagonal, covariances))
+
+    def numbers(self, by_step: list[Matrices]) -> np.ndarray:
+        numbers = np.concatenate([0.0, 1.0, *chain.from_iterable(by_step)], axis=None)
+        if len(numbers) != self._count:
+            raise ValueError("the system function must return matrices of the same shapes at all parameters")
+        return numbers
+
+    def system(self, numbers: Floats) -> System:
+        return numbers[self._measurement], numbers[self._steps]
+
+    def score(self, measurement_score: Floats, steps_score: Floats) -> Floats:
+        """The score of the numbers."""
+        weights = np.concatenate([measurement_score, steps_score], axis=None)
+        return np.bincount(self._sources, weights, self._count).astype(np.float64)
+
+
+def _lay_out(by_step: list[Arrays], errors_as_states: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The engine takes cells one at a time, so correlated errors become extra states."""
     first = by_step[0]
     series, shown = first["design"].shape
     m = shown + series * errors_as_states
-    dtype = np.result_type(np.float64, *(array for arrays in by_step for array in arrays.values()))
-    measurement, steps = np.zeros((1, series, m + 2), dtype), np.zeros((1 + len(by_step), 3, m, m), dtype)
+    measurement, steps = np.zeros((1, series, m + 2), np.intp), np.zeros((1 + len(by_step), 3, m, m), np.intp)
     measurement[0, :, :shown], measurement[0, :, INTERCEPT] = first["design"], first["obs_intercept"]
     own = steps[..., :shown, :shown]
     own[0, SHOCK], own[0, DRIFT, 0] = first["initial_cov"], first["initial_mean"]

@@ -16,7 +16,7 @@ from sscurve.kalman.likelihood import SAME_OPTIMUM, Leader, Likelihood, Params
 
 # Gains in log-likelihood: enough to stop the last climb, and too small to matter.
 _FINE, _NEGLIGIBLE = 1e-8, 1e-6
-_FLAT = 1e-4  # a steepness that confirms a peak
+_FLAT = 1e-6  # a steepness that confirms a peak
 # Distances in x from a bound: where a climb may start, where it is tried on the bound, and a push off it.
 _MARGIN, _NEAR, _PUSH = 1e-3, 0.03, 0.3
 _LINEAR_BELOW = 0.5  # share of its guess below which a standard deviation moves linearly, not by ratios

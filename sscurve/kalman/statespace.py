@@ -16,11 +16,12 @@ from sscurve.kalman import constraints
 from sscurve.kalman.estimation import LikelihoodModel
 from sscurve.kalman.linear import LinearLikelihood
 from sscurve.kalman.linear_results import LinearResults
-from sscurve.kalman.matrices import Arrays, Matrices, flaw, full_arrays, is_diagonal, lay_out
+from sscurve.kalman.matrices import Arrays, Layout, Matrices, flaw, full_arrays, is_diagonal
 from sscurve.kalman.search import Optimum
 from sscurve.kalman.system import DIFFUSE, KNOWN, STATIONARY, System
 
 _STARTS = {"stationary": STATIONARY, "diffuse": DIFFUSE, "known": KNOWN}
+_MAGNITUDE = 30.0
 
 
 class Parameter(NamedTuple):
@@ -95,10 +96,11 @@ class UserLikelihood(LinearLikelihood):
     def __init__(self, model: StateSpace, panel: Panel) -> None:
         self.model, self.panel = model, panel
         self.param_names = [name for name, _ in model.params]
+        self._declared = np.array([parameter.start for _, parameter in model.params], dtype=np.float64)
         self._continuous = "dt" in inspect.signature(model.system).parameters and "dt" not in self.param_names
         step = [panel.calendar.step] if self._continuous else []
-        at_start, nearby = (self._arrays(params, *step) for params in (self.guess(), self._nearby))
-        self._errors_as_states = not (is_diagonal(at_start["obs_cov"]) and is_diagonal(nearby["obs_cov"]))
+        at_start, nearby = (self._arrays(params, *step) for params in (self._declared, self._nearby))
+        errors_as_states = not (is_diagonal(at_start["obs_cov"]) and is_diagonal(nearby["obs_cov"]))
 
         if self._continuous:
             later = self._arrays(self._nearby, 2 * step[0])
@@ -116,43 +118,50 @@ class UserLikelihood(LinearLikelihood):
             raise ValueError("a stationary state cannot depend on one with a diffuse or known start")
         if any(nearby[name][starts != KNOWN].any() for name in ("initial_mean", "initial_cov")):
             raise ValueError('initial_mean and initial_cov apply only to states with initial="known"')
-        all_starts = starts.tolist() + [KNOWN] * (series * self._errors_as_states)
+        all_starts = starts.tolist() + [KNOWN] * (series * errors_as_states)
         declared = {name: parameter.constraint for name, parameter in model.params}
         super().__init__(panel, declared, all_starts, names, self._continuous)
+        self._layout = Layout(self._by_step(self._declared), series, errors_as_states)
 
     def guess(self) -> Floats:
-        return np.array([parameter.start for _, parameter in self.model.params], dtype=np.float64)
+        """The declared start, with its variances scaled together to the data's order of magnitude."""
+        start, is_variance = self._declared.copy(), self.bounds[0] == constraints.IS_VARIANCE
+        for factor in (_MAGNITUDE, 1 / _MAGNITUDE):
+            scaled = np.where(is_variance, factor, 1.0)
+            while self.value(start * scaled) > self.value(start) + 1:
+                start *= scaled
+        return start
 
     def why_impossible(self, params: Floats) -> str:
         return self._flaw(self._by_step(params)) or super().why_impossible(params)
 
     def system(self, params: Floats) -> System:
-        by_step = self._by_step(params)
-        measurement, steps = lay_out(by_step, self._errors_as_states)
-        return (measurement * math.nan if self._flaw(by_step) else measurement), steps
+        by_step, layout = self._by_step(params), self._layout
+        numbers = layout.numbers(by_step)
+        impossible = numbers[layout.variances].min() < 0 if layout.all_diagonal else self._flaw(by_step)
+        return layout.system(numbers * math.nan if impossible else numbers)
 
     def chain(self, params: Floats, measurement_score: Floats, steps_score: Floats) -> Floats:
         jacobian = self._complex_steps if self._takes_complex else self._differences
-        return jacobian(params) @ np.concatenate([measurement_score, steps_score], axis=None)
+        return jacobian(params) @ self._layout.score(measurement_score, steps_score)
 
-    def _arrays(self, params: np.ndarray, *interval: float) -> Arrays:
-        named = dict(zip([*self.param_names, "dt"], [*params, *interval], strict=False))
-        return full_arrays(self.model.system(**named), len(self.panel.columns))
+    def _call(self, params: np.ndarray, *interval: float) -> Matrices:
+        return self.model.system(**dict(zip([*self.param_names, "dt"], [*params, *interval], strict=False)))
 
-    def _by_step(self, params: np.ndarray) -> list[Arrays]:
-        # The search visits extreme parameters, where overflow only means an impossible point.
-        with np.errstate(all="ignore"):
-            return (
-                [self._arrays(params, dt) for dt in self.intervals]
-                if self._continuous
-                else [self._arrays(params)]
-            )
+    def _arrays(self, params: Floats, *interval: float) -> Arrays:
+        return full_arrays(self._call(params, *interval), len(self.panel.columns))
 
-    def _flaw(self, by_step: list[Arrays]) -> str | None:
-        return next(filter(None, map(flaw, by_step)), None)
+    # The search visits extreme parameters, where overflow only means an impossible point.
+    @np.errstate(all="ignore")
+    def _by_step(self, params: np.ndarray) -> list[Matrices]:
+        return [self._call(params, dt) for dt in self.intervals] if self._continuous else [self._call(params)]
+
+    def _flaw(self, by_step: list[Matrices]) -> str | None:
+        flaws = (flaw(full_arrays(matrices, len(self.panel.columns))) for matrices in by_step)
+        return next(filter(None, flaws), None)
 
     def _flat(self, params: np.ndarray) -> np.ndarray:
-        return np.concatenate(lay_out(self._by_step(params), self._errors_as_states), axis=None)
+        return self._layout.numbers(self._by_step(params))
 
     def _complex_steps(self, params: Floats) -> Floats:
         return np.array([self._flat(params + move).imag for move in 1e-100j * np.eye(len(params))]) * 1e100
@@ -167,7 +176,7 @@ class UserLikelihood(LinearLikelihood):
     @property
     def _nearby(self) -> Floats:
         """A point beside the start with no parameter at zero, which shows every entry that can move."""
-        start = self.guess()
+        start = self._declared
         _, low, high = np.array([parameter.constraint for _, parameter in self.model.params]).reshape(-1, 3).T
         room = np.minimum(np.where(start == 0, 1.0, np.abs(start)), high - low)
         step = room * np.linspace(0.01, 0.02, len(start))

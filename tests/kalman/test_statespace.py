@@ -203,3 +203,11 @@ def test_model_and_results_survive_pickling(pair):
 def test_only_the_state_equation_may_depend_on_the_step(y):
     with pytest.raises(ValueError, match="obs_cov may not depend on dt"):
         StateSpace(lambda dt: Matrices(1, 0.5, dt, dt)).fit(y)
+
+
+@pytest.mark.parametrize("scale", [1e-7, 1e-3, 1e3, 1e7])
+def test_starting_variances_of_quite_the_wrong_size_still_find_the_maximum(pair, y, scale):
+    fit = NOISY_AR.fit(scale * y)
+    assert fit.converged
+    assert_allclose(fit.params / [1, scale**2, scale**2], pair[0].params, rtol=1e-3)
+    assert_allclose(fit.bse / [1, scale**2, scale**2], pair[0].bse, rtol=1e-2)
