@@ -12,9 +12,10 @@ PER_YEAR = {"years": 1.0, "months": 12.0, "weeks": 52.0, "days": 365.0}
 
 _SPELLINGS = {
     "years": "y yr yrs year years j jahr jahre jahren jaar a an ans ano anos año años anno anni år ar yıl "
-    "rok lata lat vuotta év tahun год года лет 年 년",
+    "rok roky lata lat let vuotta év tahun năm год года лет 年 년",
     "months": "m mo mos mon mth mths month months monat monate monaten mois mes meses mese mesi mån månad "
-    "månader mnd måned måneder maand maanden ay мес месяц месяца месяцев ヶ月 か月 カ月 ヵ月 个月 個月 개월",
+    "månader mnd måned måneder maand maanden ay kk hónap miesiąc miesiące miesięcy měsíc měsíce měsíců "
+    "bulan tháng мес месяц месяца месяцев 月 ヶ月 か月 カ月 ヵ月 个月 個月 개월",
     "weeks": "w wk wks week weeks woche wochen semaine semaines semana semanas 週 周",
     "days": "d day days tag tage jour jours dia dias día días dagar dager 天",
 }

@@ -12,6 +12,8 @@ from sscurve.data.cells import MARKERS, as_text, find_decimal_mark, to_number
 from sscurve.data.dates import Stamps, parse_dates
 from sscurve.data.layout import Layout, NoTableError, resembles_date
 
+_LATEST_START = np.datetime64("2400")  # Thai years run 543 ahead
+
 
 @dataclass(frozen=True)
 class Spelling:
@@ -49,6 +51,10 @@ class Body:
         if not dated.all():
             self.cells = self.cells[dated]
         self.stamps = stamps[dated]
+        if (first := self.stamps.min()) > _LATEST_START:
+            raise ValueError(
+                f"the dates start in the year {first.astype('M8[Y]')}; convert them to the Gregorian calendar"
+            )
         self._check_one_table()
 
     def where(self, position: int) -> str:
@@ -100,16 +106,18 @@ class Body:
         if "date" in parts:
             return self.cells[parts["date"]]
         year, within, *day = (self.cells[column].map(as_text) for column in parts.values())
-        # A year is often written beside its first month alone.
+        # A year is often written beside its first month alone, and a month beside its first day.
+        if day:
+            within = within.mask(within == "").ffill().where(day[0] != "", "")
         year = year.mask(year == "").ffill().where(within != "", "")
         return year.str.cat(["q" + within if "quarter" in parts else within, *day], sep=" ")
 
     def _parse_dates(self, cells: pd.Series) -> Stamps:
-        codes, distinct = pd.factorize(cells)
-        is_text = distinct.inferred_type == "string" and not self.spelling.date_format
-        texts = distinct.to_numpy() if is_text else [as_text(cell) for cell in distinct]
-        stamps = parse_dates(texts, self.spelling.dayfirst, self.spelling.date_format)
-        return np.append(stamps, np.datetime64("NaT", "s"))[codes]
+        texts = cells.to_numpy(object)
+        if self.spelling.date_format or pd.api.types.infer_dtype(texts, skipna=False) != "string":
+            codes, distinct = pd.factorize(texts)
+            texts = np.array([*map(as_text, distinct), ""], object)[codes]
+        return parse_dates(texts, self.spelling.dayfirst, self.spelling.date_format)
 
     def _check_undated(self, position: int, date: str, *, inside: bool) -> None:
         """Let through notes, the header again, and totals below the data."""

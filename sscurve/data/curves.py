@@ -18,10 +18,12 @@ _KINDS = {
     "par": re.compile(r"\b(par|py)\b|[a-z]py \d"),
     "forward": re.compile(r"\b(forwards?|fwds?|terminzins\w*)\b(?! looking)|\bif \d|[a-z]f \d\d$"),
 }
-_NOT_NOMINAL = re.compile(r"\b(real|indexed|linked|tips|swaps?|ois|libor|euribor|corporate|mortgage)\b")
+_NOT_NOMINAL = re.compile(
+    r"\b(real|indexed|linked|tips|d?fii|udibonos|swaps?|ois|libor|euribor|corporate|mortgage)\b"
+)
 _NOT_YIELDS = re.compile(
     r"\b(spreads?|minus|break ?even|inflation(?! (indexed|linked|protected))|cpi|growth|premium|premia|"
-    r"discount factors?|prices?|volumes?|turnover|volatility|changes?|chg|flags?|status|duration)\b"
+    r"discount factors?|(?<!last )prices?|volumes?|turnover|volatility|changes?|chg|flags?|status|duration)\b"
 )
 
 
@@ -92,7 +94,7 @@ def _terms(table: Table, series: Sequence[Series], unit: str | None) -> dict[Ser
     if unsettled:
         raise ValueError(
             f"the numbers in {', '.join(map(repr, list(dict.fromkeys(unsettled))[:8]))} may count months or "
-            'years; give maturity_unit="months" or maturity_unit="years", or name each, as in '
+            'years; give maturity_unit="months" or maturity_unit="years" (or "days"), or name each, as in '
             f'columns={{"{unsettled[0]}": "3M"}}'
         )
     if not terms:

@@ -5,14 +5,15 @@ A cell such as 01/02/03 has several readings. The column as a whole settles whic
 
 import calendar
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sscurve.core.arrays import Ints
 from sscurve.core.maturity import normalise
 from sscurve.data.cells import as_text
 
@@ -135,11 +136,15 @@ def _shape(token: str) -> str:
 
 def _day(year: int, month: int, day: int | None = None) -> date | None:
     if year < 100:
-        year = _LAST_SHORT_YEAR - (_LAST_SHORT_YEAR - year) % 100
+        year = _in_century(year)
     try:
         return date(year, month, calendar.monthrange(year, month)[1] if day is None else day)
     except ValueError:
         return None
+
+
+def _in_century(short_year: Any) -> Any:
+    return _LAST_SHORT_YEAR - (_LAST_SHORT_YEAR - short_year) % 100
 
 
 def _only(period: Period, day: date | None) -> Reading | None:
@@ -147,20 +152,29 @@ def _only(period: Period, day: date | None) -> Reading | None:
 
 
 def parse_dates(cells: Cells, dayfirst: bool | None = None, date_format: str | None = None) -> Stamps:
-    """The dates of distinct cells, all read the same way, with NaT for a cell that is no date."""
-    layout = date_format or _fixed_format(cells, dayfirst)
-    if layout:
-        stamps = _by_format(cells, layout)
+    """The dates of the cells, all read the same way, with NaT for a cell that is no date."""
+    if layout := date_format or _iso_format(cells):
+        stamps = (
+            pd.to_datetime(cells, format=layout, errors="coerce", cache=False)
+            .tz_localize(None)
+            .to_numpy("M8[s]")
+        )
         if date_format or not any(read_date(cells[at]) for at in np.flatnonzero(np.isnat(stamps)).tolist()):
             return stamps
-    readings = {cell: reading for cell in cells if (reading := read_date(cell))}
-    periods = {reading.period: cell for cell, reading in readings.items()}
+    codes, distinct = pd.factorize(np.asarray(cells, dtype=object))
+    alike = _read_at_once(distinct)
+    rest = {cell: read_date(cell) for cell in distinct[alike.shape[1] :]}
+    periods = {"day": distinct[0]} if alike.size else {}
+    periods |= {reading.period: cell for cell, reading in rest.items() if reading}
     if len(periods) > 1:
         examples = " and ".join(f"{period}s ({cell!r})" for period, cell in periods.items())
         raise ValueError(f"the dates mix {examples}; keep the rows of one kind")
-    days = dict(zip(readings, _settle_order(readings, dayfirst), strict=True))
-    seconds = [readings[cell].seconds if cell in readings else 0 for cell in cells]
-    return _as_stamps([days.get(cell) for cell in cells]) + np.array(seconds, "m8[s]")
+    days = np.hstack([alike, _as_days(rest.values())])
+    dated = ~np.isnat(days).all(axis=0)
+    stamps = np.full(len(distinct), "NaT", "M8[s]")
+    stamps[dated] = _settle_order(distinct[dated], days[:, dated], dayfirst)
+    stamps[alike.shape[1] :] += np.array([each.seconds if each else 0 for each in rest.values()], "m8[s]")
+    return stamps[codes]
 
 
 def fits_format(cell: str, date_format: str) -> bool:
@@ -170,60 +184,87 @@ def fits_format(cell: str, date_format: str) -> bool:
         return False
 
 
-def _fixed_format(cells: Cells, dayfirst: bool | None) -> str | None:
-    """A format that pandas can apply to the whole column at once, if its first cells leave no doubt."""
+def _iso_format(cells: Cells) -> str | None:
+    """The year-first format of the first cell, which pandas applies fast."""
     first = cells[0] if len(cells) else ""
     if iso := re.fullmatch(r"\d{4}([-/])\d\d?\1\d\d?(?:([ T])\d\d:\d\d:\d\d)?", first):
         return f"%Y{iso[1]}%m{iso[1]}%d" + (f"{iso[2]}%H:%M:%S" if iso[2] else "")
-    if dayfirst is None and (local := re.fullmatch(r"\d\d?([-/.])\d\d?\1\d{4}", first)):
-        layouts = (local[1].join(fields) for fields in (("%d", "%m", "%Y"), ("%m", "%d", "%Y")))
-        fitting = [layout for layout in layouts if all(fits_format(cell, layout) for cell in cells[:40])]
-        return fitting[0] if len(fitting) == 1 else None
-    return None
+    return "%Y%m%d" if re.fullmatch(r"(19|20)\d{6}", first) and set(map(len, cells)) == {8} else None
 
 
-def _by_format(cells: Cells, layout: str) -> Stamps:
-    stamps = pd.to_datetime(cells, format=layout, errors="coerce", cache=False).tz_localize(None)
-    return stamps.to_numpy("M8[s]")
+def _read_at_once(cells: Cells) -> Stamps:
+    """What `read_date` would make of the leading cells that are all like 1/31/24 or all like 31-Jan-2024."""
+    text = ("\n".join(cells) + "\n").lower()
+    like = re.match(r"\d\d?([-/. ])(?:\d\d?|([a-z]{3}))\1(\d\d|\d{4})\n", text)
+    if not like or text.count("\n") > len(cells):
+        return _as_days([])
+    mark, named, short = like[1], bool(like[2]), len(like[3]) == 2
+    names = [name[:3] for name in _MONTH_NAMES]
+    fields = (
+        "[0-9][0-9]?",
+        f"(?:{'|'.join(names)})" if named else "[0-9][0-9]?",
+        "[0-9]{2}" if short else "[12][0-9]{3}",
+    )
+    text = re.findall(rf"\A(?:{re.escape(mark).join(fields)}\n)*+", text)[0].replace(mark, " ")
+    for month, name in enumerate(names if named else [], 1):
+        text = text.replace(name, str(month))
+    first, second, last = np.fromstring(text, np.int64, sep=" ").reshape(-1, 3).T
+    by_day = _days(last, second, first)
+    if named:
+        return np.array([by_day] * 3)
+    by_year = np.full_like(by_day, "NaT")
+    if short:
+        padded = np.array([cell[1] != mark for cell in cells[: len(first)]], bool)
+        by_year[padded] = _days(first, second, last)[padded]
+    return np.array([by_day, _days(last, first, second), by_year])
 
 
-def _as_stamps(days: Sequence[date | None]) -> Stamps:
-    ordinals = np.array([day.toordinal() if day else 0 for day in days], dtype=np.int64)
-    stamps = np.datetime64("0000-12-31", "s") + ordinals.astype("m8[D]")
-    return np.where(ordinals > 0, stamps, np.datetime64("NaT", "s"))
+def _days(year: Ints, month: Ints, day: Ints) -> Stamps:
+    months = 12 * (np.where(year < 100, _in_century(year), year) - 1970) + month - 1
+    start, end = (np.array([months, months + 1]).astype("M8[M]")).astype("M8[D]")
+    days = start + (day - 1).astype("m8[D]")
+    return np.where((month >= 1) & (month <= 12) & (day >= 1) & (days < end), days, np.datetime64("NaT", "D"))
 
 
-def _settle_order(readings: dict[str, Reading], dayfirst: bool | None) -> list[date | None]:
-    by_day = [reading.day_first for reading in readings.values()]
-    by_month = [reading.month_first for reading in readings.values()]
-    by_year = [reading.year_first for reading in readings.values()]
-    doubtful = [cell for cell, reading in readings.items() if len(set(reading[1:4])) > 1]
-    if not doubtful:
+def _as_days(readings: Iterable[Reading | None]) -> Stamps:
+    """A row each for the day, the month and the year coming first."""
+    rows = [[day.toordinal() if day else 0 for day in each[1:4]] if each else [0] * 3 for each in readings]
+    ordinals = np.array(rows, np.int64).reshape(-1, 3).T
+    return np.where(
+        ordinals > 0, np.datetime64("0000-12-31") + ordinals.astype("m8[D]"), np.datetime64("NaT", "D")
+    )
+
+
+def _settle_order(cells: NDArray[np.object_], days: Stamps, dayfirst: bool | None) -> Stamps:
+    by_day, by_month, by_year = days
+    doubtful = cells[(days != by_day).any(axis=0)]
+    if not len(doubtful):
         return by_day
     if dayfirst is not None:
         possible = [by_day if dayfirst else by_month]
-        if not all(possible[0]):
-            cell = list(readings)[possible[0].index(None)]
-            raise ValueError(f"{cell!r} is not a date under dayfirst={dayfirst}")
+        if not _whole(possible[0]):
+            raise ValueError(f"{cells[np.isnat(possible[0])][0]!r} is not a date under dayfirst={dayfirst}")
     else:
-        dotted = "." in doubtful[0] and all(by_day)  # nobody who writes dots puts the month first
-        possible = [days for days in ([by_day] if dotted else [by_day, by_month]) if all(days)]
-        if all(by_year) and not any(_plainly_better(days, by_year) for days in possible):
+        dotted = "." in doubtful[0] and _whole(by_day)  # nobody who writes dots puts the month first
+        possible = list(filter(_whole, [by_day] if dotted else [by_day, by_month]))
+        if _whole(by_year) and not any(_plainly_better(other, by_year) for other in possible):
             possible.append(by_year)
     if not possible:
-        one, other = (list(readings)[days.index(None)] for days in (by_month, by_day))
+        if (neither := np.isnat(by_day) & np.isnat(by_month)).any():
+            raise ValueError(f"{cells[neither][0]!r} is not a date like the others; correct or remove it")
+        one, other = (cells[np.isnat(reading)][0] for reading in (by_month, by_day))
         raise ValueError(f"the dates put the day first in {one!r} but the month first in {other!r}")
-    possible.sort(key=_unevenness)
-    best = possible[0]
-    for rival in possible[1:]:
-        if rival != best and (len(best) < 8 or _unevenness(rival) < 10 * _unevenness(best)):
-            cell, likelier, rarer = next(x for x in zip(readings, best, rival, strict=True) if x[1] != x[2])
-            fix = 'date_format="%y/%m/%d" or the like' if by_year in possible else "dayfirst=True"
+    best, *rivals = sorted(possible, key=_unevenness) if len(possible) > 1 else possible
+    for rival in rivals:
+        if (rival != best).any() and (len(best) < 8 or _unevenness(rival) < 10 * _unevenness(best)):
+            at = (rival != best).argmax()
+            fix = 'date_format="%y/%m/%d" or the like' if possible[-1] is by_year else "dayfirst=True"
             raise ValueError(
-                f"the date {cell!r} may be {likelier} or {rarer}: is the day or the month first? "
+                f"the date {cells[at]!r} may be {best[at]} or {rival[at]}: is the day or the month first? "
                 f"Give {fix} or dayfirst=False"
             )
-    if any(re.match(r"\d{4}-", cell) for cell in readings) and not _in_order(best):
+    in_order = (best[1:] >= best[:-1]).all() or (best[1:] <= best[:-1]).all()
+    if not in_order and any(re.match(r"\d{4}-", cell) for cell in cells):
         raise ValueError(
             f"some dates are spelled like {doubtful[0]!r} and others year first, and they are out of order: "
             "a spreadsheet may have swapped days and months, so start again from the original file"
@@ -231,22 +272,22 @@ def _settle_order(readings: dict[str, Reading], dayfirst: bool | None) -> list[d
     return best
 
 
-def _plainly_better(days: Sequence[date | None], rival: Sequence[date | None]) -> bool:
+def _whole(days: Stamps) -> bool:
+    return not np.isnat(days).any()
+
+
+def _plainly_better(days: Stamps, rival: Stamps) -> bool:
     """Whether the days lie closer together than their rival, which is not a tidier calendar either."""
     tidier = _unevenness(rival) < 1.2 and _unevenness(days) > 5
     return _gaps(days).sum() <= _gaps(rival).sum() and not tidier
 
 
-def _gaps(days: Sequence[date | None]) -> NDArray[np.int64]:
-    return np.diff(np.unique(_as_stamps(days))).astype(np.int64)
+def _gaps(days: Stamps) -> Ints:
+    gaps = np.diff(np.sort(days)).astype(np.int64)
+    return gaps[gaps > 0]
 
 
-def _unevenness(days: Sequence[date | None]) -> float:
+def _unevenness(days: Stamps) -> float:
     """The longest gap over the usual one: near 1 for months, and 300 if they are misread as days."""
     gaps = np.sort(_gaps(days))
     return float(gaps[-1] / gaps[(len(gaps) - 1) // 2]) if len(gaps) else 1.0
-
-
-def _in_order(days: Sequence[date | None]) -> bool:
-    index = pd.Index(_as_stamps(days))
-    return bool(index.is_monotonic_increasing or index.is_monotonic_decreasing)

@@ -16,10 +16,14 @@ from sscurve.data.table import MATURITY_NAME, Series, Table, is_key_name
 _LONGEST = 150  # years
 
 _IN_TITLE = re.compile(rf"(?<!\d)(?<!\d[.,/_p]){TERM}(?![a-zà-ÿа-я\d])")
-_IN_CODE = re.compile(r"([a-z]{2,})(\d{1,3})([ym])[a-z]{1,6}")
+_IN_CODE = re.compile(r"([a-z]{2,})(\d{1,3})([ym])[a-z=]{1,6}")
 _UNIT_FIRST = re.compile(r"(?<![a-z])(years?|yr|months?|mth|weeks?)[ _-]?(\d{1,3}(?:\.\d+)?)(?![\w.])")
 _OPEN_ENDED = re.compile(r"\b(over|above|more|longer|under|up to|less|below|über|plus)\b|[<>≥≤]|(?<!aa)\+")
 _ONE_NUMBER = re.compile(r"(\D*?)(\d{1,6}(?:[.,]\d+)?(?:e[+-]?\d\d?$)?|\.\d+)(\D*)")
+_POINT = re.compile(r"(?<=\d)p(?=\d)|(?<=(?<!\d)0)_(?=\d)")  # in names that cannot hold a dot: 1p5, 0_25
+_WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_NUMBER_OF_WORD = dict(zip(_WORDS, range(1, 13), strict=True), fifteen=15, twenty=20, thirty=30)
+_IN_WORDS = re.compile(rf"(?<!ty[ -])\b({'|'.join(_NUMBER_OF_WORD)})(?=[ -](?:year|month|week)(?!s? f))")
 
 # Numbers by series, for each label without its number and the unit that a heading gives it.
 _Numbered = dict[tuple[str, str | None], dict[Series, float]]
@@ -41,6 +45,10 @@ class _RowReading(NamedTuple):
     spelled: dict[Series, Term]
     inferred: dict[Series, Term]
     unsettled: list[str]
+
+
+def _in_figures(label: str) -> str:
+    return _IN_WORDS.sub(lambda word: str(_NUMBER_OF_WORD[word[1]]), _POINT.sub(".", normalise(label)))
 
 
 def find_term(label: str) -> Term | None:
@@ -110,7 +118,7 @@ def _read_row(series: Sequence[Series], place: int, caption: str, stated: str | 
     numbered: _Numbered = defaultdict(dict)
     caption_unit = _stated_unit(caption)
     for one in series:
-        label = normalise(one.labels[place])
+        label = _in_figures(one.labels[place])
         parts = _ONE_NUMBER.fullmatch(label)
         if parts and re.fullmatch(r"[a-z]+\d{3,4}yr?", label) and int(parts[2]) % 25 == 0:
             numbered[parts[1], "hundredths"][one] = float(parts[2])

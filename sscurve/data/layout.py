@@ -153,11 +153,12 @@ def _date_parts(rows: list[list[str]], start: int, column: int) -> dict[str, int
         if first.rstrip(".") in MONTH_OF_NAME or re.fullmatch(r"m\d\d|q[1-4]", first):
             parts.setdefault("month", other)
         elif re.fullmatch(r"\d\d?", first):
+            if parts.get("month") == other - 1 and not any(names):
+                parts["day"] = other
             for part, pattern in _PART_NAMES.items():
                 if any(re.fullmatch(pattern, name) for name in names):
                     parts.setdefault(part, other)
     if "month" in parts:
         parts.pop("quarter", None)
-    return (
-        {part: parts[part] for part in _PART_NAMES if part in parts} if len(parts) > 1 else {"date": column}
-    )
+    ordered = {part: parts[part] for part in _PART_NAMES if part in parts}
+    return ordered if len(parts) > 1 else {"date": column}

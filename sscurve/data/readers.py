@@ -15,7 +15,14 @@ from sscurve.data.layout import NoTableError, titles
 from sscurve.data.sheets import Sheet, open_sheets
 from sscurve.data.source import Source
 from sscurve.data.table import Table
-from sscurve.data.values import Zeros, in_percent, settle_zeros, units_named, without_sentinels
+from sscurve.data.values import (
+    Zeros,
+    check_not_discounts,
+    in_percent,
+    settle_zeros,
+    units_named,
+    without_sentinels,
+)
 
 Frequency = Literal["weekly", "monthly", "quarterly"]
 
@@ -92,6 +99,8 @@ def read_yields(
         y = settle_zeros(y, zeros, yields=True).set_axis(
             pd.Index(list(chosen.values()), name="maturity"), axis=1
         )
+        if units is None:
+            check_not_discounts(y)
         others = [one for one in table.series if one not in chosen and not table.is_blank(one)]
         return _Part(sheet.name, y, [one.name for one in others] if columns is None else [])
 

@@ -46,6 +46,20 @@ def in_percent(y: pd.DataFrame, units: Units | None, named: set[Units]) -> pd.Da
     return y if units == "percent" else (y * TO_PERCENT[units]).round(12)
 
 
+def check_not_discounts(y: pd.DataFrame) -> None:
+    """Refuse prices per unit of face value: they fall with maturity, at a plausible and steady rate."""
+    prices, years = y.to_numpy()[:: 1 + len(y) // 100, y.columns > 0], y.columns[y.columns > 0].to_numpy()
+    if len(years) < 3 or (prices <= 0).any() or (prices > 1.2).any() or not (prices > 0.7).any():
+        return
+    rates = -np.log(prices) / years
+    spreads = np.fmax.reduce(rates, axis=1) - np.fmin.reduce(rates, axis=1)
+    if np.mean(prices[:, 0] > prices[:, -1]) > 0.5 and np.nanmax(spreads) < 0.06 and np.nanmax(rates) < 0.3:
+        raise ValueError(
+            "the numbers look like discount factors; convert them to yields, or give "
+            'units="percent" if they are yields'
+        )
+
+
 def _find_units(y: pd.DataFrame, named: set[Units]) -> Units:
     values = y.to_numpy()
     if (values == 0).any() and np.nanmax(np.abs(values)) > 0:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sscurve.data.dates import parse_dates, read_date
+from sscurve.data.dates import _as_days, _read_at_once, parse_dates, read_date
 
 
 def parsed(*cells, **options):
@@ -74,6 +74,18 @@ def test_day_or_month_first():
         parsed("13/02/2020", "02/14/2020")
     with pytest.raises(ValueError, match="'13/02/2020' is not a date under dayfirst=False"):
         parsed("13/02/2020", dayfirst=False)
+    with pytest.raises(ValueError, match="'29/02/01' is not a date like the others"):
+        parsed("13/01/99", "29/02/01")
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%Y", "%d-%b-%y", "%d %b %Y", "%d.%m.%Y", "%Y%m%d"])
+def test_a_long_column_with_a_bad_date_and_a_note(spelling):
+    days = pd.date_range("1999-01-01", "2001-03-31")
+    cells = [*days.strftime(spelling), "Source: the bank"]
+    cells[-33] = cells[-33].replace("28", "29")
+    expected = [*days.strftime("%Y-%m-%d"), "NaT"]
+    expected[-33] = "NaT"
+    assert parsed(*cells) == expected
 
 
 def test_dates_that_a_spreadsheet_half_converted():
@@ -126,3 +138,12 @@ def test_any_text_gives_dates_or_a_named_error(cells):
         assert len(parse_dates(cells)) == len(cells)
     except ValueError as error:
         assert any(repr(cell) in str(error) for cell in cells)
+
+
+@given(
+    st.lists(st.from_regex(r"[0-3]?[0-9]-([01]?[0-9]|Feb|DEC)-(19|20)?[0-9]{2}", fullmatch=True), min_size=1)
+)
+def test_reading_at_once_agrees_with_reading_each(cells):
+    at_once = _read_at_once(cells)
+    np.testing.assert_array_equal(at_once, _as_days(map(read_date, cells[: at_once.shape[1]])))
+    assert at_once.size

@@ -272,3 +272,36 @@ def test_freq_keeps_each_series_last_observation():
 def test_a_bad_option_is_named(option):
     with pytest.raises((ValueError, TypeError), match=f"{option}|nonsense"):
         read(CLEAN, **{option: "nonsense"})
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "日期,3月,2年,10年",
+        "Date,Three-month,Two year,Ten years",
+        "date,y0p25,y2,y10",
+        "date,y_0_25,y_2,y_10",
+        "Timestamp,DE3MT=RR,DE2YT=RR,DE10YT=RR",
+        "Období,3 měsíce,2 roky,10 let",
+        ",USGG3M Index,USGG2YR Index,USGG10YR Index\nDates,Last Price,Last Price,Last Price",
+    ],
+)
+def test_more_spellings_of_maturities(header):
+    assert_same(read(f"{header}\n{ROWS}"))
+
+
+def test_a_year_and_a_month_beside_their_first_day_alone():
+    dates = ["2024,Jan,29", ",,30", ",,31", ",Feb,01"]
+    assert_same(read(",,,3M,2Y,10Y\n" + lines("{d},{a},{b},{c}", dates)))
+
+
+def test_real_yields_do_not_continue_a_nominal_curve():
+    with pytest.warns(ss.LeftOutWarning, match="DFII10"):
+        assert_same(read("DATE,DGS3MO,DGS2,DFII10\n" + ROWS), CURVE[[0.25, 2]])
+
+
+def test_discount_factors_and_buddhist_years_are_not_misread():
+    with pytest.raises(ValueError, match="discount factors"):
+        read(np.exp(-CURVE * CURVE.columns / 100).to_csv())
+    with pytest.raises(ValueError, match="2567; convert"):
+        read(CLEAN.replace("2024", "2567"))

@@ -3,6 +3,7 @@ import threading
 import tracemalloc
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -38,6 +39,13 @@ def test_a_url(url):
     for path, message in (("absent", "404"), ("huge", "limit of 256 MB"), ("cut", "broke off")):
         with pytest.raises(ValueError, match=message):
             ss.read_yields(f"{url}/{path}")
+
+
+def test_an_excel_97_workbook():
+    content = Path(__file__).with_name("curve.xls").read_bytes()
+    assert_same(read(content))
+    with pytest.raises(ValueError, match="damaged"):
+        read(content[:1500])
 
 
 def test_paths_and_open_files(tmp_path):
