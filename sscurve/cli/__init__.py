@@ -31,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             _fail(str(error), 1)
         except MemoryError:
             _fail("out of memory; try fewer dates, as with --freq monthly", 1)
+        except Exception as error:  # other libraries have their own kinds, as for a regressor's bad setting
+            _fail(f"{type(error).__name__}: {error}", 1)
     sys.exit(status or 0)
 
 

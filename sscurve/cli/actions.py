@@ -1,7 +1,6 @@
 """What each command asks of the library, and which tables it hands back."""
 
 import inspect
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,14 +14,20 @@ from sscurve.cli.run import Run, working
 from sscurve.cli.run import session as session
 from sscurve.core.forecast import Steps
 from sscurve.core.model import ColumnResults, has_converged
+from sscurve.core.panel import as_panel
 from sscurve.kalman.estimation import LikelihoodResults
 from sscurve.models.dns import DNSResults
-from sscurve.report.fits import forecast_of, is_curve, observed_and_fitted, rms
+from sscurve.report.fits import forecast_of, is_curve, observed_and_fitted, rms, too_few_dates
+from sscurve.report.table_pages import comparison_page
 from sscurve.report.verdict import Verdict
-from sscurve.report.wording import count, listing
+from sscurve.report.wording import count, listing, step_name
 
 _SHOWN_HORIZONS = (1, 3, 6, 12, 24, 60)
 _SHOWN_MATURITIES = 16
+_TESTED_MODELS = 10  # cell by cell, which is slow
+_INITIAL = 96
+_MACRO_MODELS = 'try --model kalman-dns or --model "Direct(Ridge, Macro)"'
+_NOT_CONVERGED = "warning: the fit did not converge, so its figures are not the maximum-likelihood ones"
 
 
 def describe(run: Run) -> None:
@@ -92,6 +97,19 @@ def _add_fitted(run: Run, results: Any) -> None:
     run.tables["errors"] = pd.DataFrame({"mean_bp": errors.mean(), "rmse_bp": rms(errors)})
 
 
+def compare(run: Run, names: Sequence[str]) -> None:
+    fits: dict[Any, Any] = {}
+    for name, model in _entries(run, names).items():
+        with working(f"Fitting {type(model).__name__}"):
+            fits[name] = model.fit(run.y, run.exog)
+    table = ss.compare(fits)
+    run.report, run.tables = table, {"comparison": table}
+    run.facts["verdict"] = comparison_page(table, run.y).headline
+    shown = table.filter(regex=r"^(?!rmse\.|hqic)").dropna(axis=1, how="all")
+    run.show("Likelihoods, and errors in basis points", shown, places=2)
+    run.screen.append(f"{run.facts['verdict']}.")
+
+
 def forecast(run: Run, name: str, conformal: bool, steps: Steps, alpha: float) -> None:
     model = catalogue.build_model(name)
     results = _fitted(run, name, ss.Conformal(model) if conformal else model)
@@ -102,7 +120,9 @@ def convexity(run: Run, decay: float | None, dynamics: str, steps: Steps) -> Non
     model = catalogue.build_model(dynamics)
     with working("Fitting"):
         table = ss.convexity_check(run.y, decay, model, steps, check_units=run.shared.units != "percent")
-    run.report, run.tables, run.facts = table, {"convexity": table}, {"decay": table.attrs["decay"]}
+    run.report, run.tables, run.facts = table, {"convexity": table}, dict(table.attrs)
+    if not table.attrs["converged"]:
+        say(_NOT_CONVERGED)
     names = ["term", "inside the span", "remainder", "largest change"]
     run.show("The convexity term, in basis points", 100 * table.set_axis(names, axis=1), places=2)
     largest = 100 * table.abs().max()
@@ -116,20 +136,16 @@ def tournament(run: Run, lineup: str | None, names: Sequence[str], **course: Any
     lineup = lineup.replace("-", "_") if lineup else None if names else "quick"
     if lineup == "macro_ml" and run.exog is None:
         raise ValueError("the line-up macro-ml needs macro series; give --macro FILE")
-    models = getattr(ss.lineups, lineup)() if lineup else {}
-    for text in names:
-        name, model = named.groups() if (named := re.fullmatch(r"([^(]+)=(.+)", text)) else (text, text)
-        if name in models:
-            raise ValueError(
-                f'two entries are named {name!r}; name one of them, as in --model "Mine={model}"'
-            )
-        models[name] = catalogue.build_model(model)
-    if len(run.y) > 2 * (run.y.index[-1] - run.y.index[0]).days / 7 > 200:
+    models = _entries(run, names, lineup)
+    if course["initial"] is None:
+        short = _INITIAL / 2 <= len(run.y) < 1.25 * _INITIAL and not (course["split"] or course["window"])
+        course["initial"] = len(run.y) // 2 if short else _INITIAL
+        if short:
+            say(f"note: the sample is short, so forecasts start halfway, at --initial {course['initial']}")
+    if step_name(as_panel(run.y)).endswith("day"):
         say("note: horizons and steps count rows, which here are days; for months, give --freq monthly")
 
-    race = ss.tournament(
-        {name: run.adapt(model) for name, model in models.items()}, run.y, run.exog, **course
-    )
+    race = ss.tournament(models, run.y, run.exog, **course)
     board = race.leaderboard()
     if not board["forecasts"].any():
         raise ValueError("no model made a forecast: " + "; ".join(race.failures["reason"].unique()[:2]))
@@ -144,8 +160,8 @@ def tournament(run: Run, lineup: str | None, names: Sequence[str], **course: Any
     if run.shared.json or run.shared.out:
         run.tables |= {
             "scores": race.scores,
-            "significance": race.significance(),
-            "confidence_set": race.confidence_set(),
+            "significance": race.significance(board.index[:_TESTED_MODELS]),
+            "confidence_set": verdict.confidence_set,
         }
     if run.shared.out:
         run.tables |= {
@@ -169,21 +185,33 @@ def _show_race(run: Run, race: Any, verdict: Verdict) -> None:
     if by_horizon.shape[1] > 1:
         run.show("Relative RMSE by horizon", by_horizon)
     run.screen += [f"{verdict.headline}.", *filter(None, [" ".join(verdict.findings)])]
+    if len(race.origins) > 1 and np.isnan(verdict.benchmark_pvalue):
+        say("note: there are too few origins for a test at the longest horizon; try shorter --horizons")
     for reason, models in race.failures.drop_duplicates("model").groupby("reason", sort=False)["model"]:
         say(f"note: {listing(models.tolist())} missed forecasts, first because: {reason}")
+
+
+def _entries(run: Run, names: Sequence[str], lineup: str | None = None) -> dict[str, Any]:
+    models = {name: run.adapt(model) for name, model in catalogue.entries(names, lineup).items()}
+    if run.exog is not None and not any(map(catalogue.uses_macro, models.values())):
+        say(f"note: none of these models uses the macro series; {_MACRO_MODELS}")
+    return models
 
 
 def _fitted(run: Run, name: str, model: Any, starts: int | None = None) -> Any:
     model = run.adapt(model)
     if starts and "starts" not in inspect.signature(model.fit).parameters:
         raise ValueError(f"--starts does not apply to {type(model).__name__}")
-    title = type(model).__name__
-    with working(f"Fitting {title}"):
+    if run.exog is not None and not catalogue.uses_macro(model):
+        raise ValueError(f"--macro does not apply to {type(model).__name__}; {_MACRO_MODELS}")
+    with working(f"Fitting {type(model).__name__}"):
         results = model.fit(run.y, run.exog, **({"starts": starts} if starts else {}))
     run.facts |= {"model": catalogue.proper_name(name)}
     run.facts |= {"settings": repr(model), "converged": has_converged(results)}
     if not has_converged(results):
-        say("warning: the fit did not converge, so its figures are not the maximum-likelihood ones")
+        say(_NOT_CONVERGED)
+    if caution := too_few_dates(results):
+        say(f"warning: {caution}")
     return results
 
 
@@ -207,7 +235,7 @@ def _add_forecast(run: Run, results: Any, steps: Steps, alpha: float, *, brief: 
         prediction, lacking = forecast_of(results, steps, alpha)
         bounds = prediction.conf_int(alpha)
     if lacking:
-        say(f"note: {lacking.replace('wrap it in Conformal', 'use `forecast --conformal`')}")
+        say(f"note: {lacking}")
     horizons = prediction.horizons
     parts = {"mean": prediction.predicted_mean, "lower": bounds["lower"], "upper": bounds["upper"]}
     index = pd.MultiIndex.from_arrays([horizons, bounds.index], names=["horizon", "date"])

@@ -5,7 +5,7 @@ import dataclasses
 import difflib
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -26,6 +26,26 @@ def build_model(text: str, settings: Mapping[str, Any] | None = None) -> Any:
         if not hasattr(model, name):
             raise ValueError(f"--{name} does not apply to {type(model).__name__}")
     return dataclasses.replace(model, **given) if given else model
+
+
+def entries(texts: Sequence[str], lineup: str | None = None) -> dict[str, Any]:
+    """A line-up's models, joined by those that the texts give as MODEL or NAME=MODEL."""
+    models = getattr(sscurve.lineups, lineup)() if lineup else {}
+    for text in texts:
+        name, model = named.groups() if (named := re.fullmatch(r"([^(]+)=(.+)", text)) else (text, text)
+        if name in models:
+            raise ValueError(
+                f'two entries are named {name!r}; name one of them, as in --model "Mine={model}"'
+            )
+        models[name] = build_model(model)
+    return models
+
+
+def uses_macro(model: Any) -> bool:
+    if isinstance(model, tuple | list):
+        return any(map(uses_macro, model))
+    nested = dataclasses.is_dataclass(model) and uses_macro(list(vars(model).values()))
+    return nested or isinstance(model, sscurve.Macro)
 
 
 def proper_name(text: str) -> str:

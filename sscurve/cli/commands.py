@@ -27,6 +27,9 @@ app = typer.Typer(
 
 _MODEL_HELP = 'A name from `sscurve models`, or settings as in Python: "DNS(0.25, dynamics=VAR())".'
 Model = Annotated[str, Option("--model", "-m", metavar="MODEL", help=_MODEL_HELP)]
+Models = Annotated[
+    list[str] | None, Option("--model", "-m", metavar="[NAME=]MODEL", help=f"{_MODEL_HELP} Repeat for each.")
+]
 Decay = Annotated[float | None, Option(help="Fix λ, per year, instead of estimating it.")]
 Steps = Annotated[str, Option(metavar="N", help="Forecast 1 to N steps ahead, or at a list such as 1,3,12.")]
 Alpha = Annotated[float, Option(help="Intervals cover 1 − alpha.")]
@@ -90,6 +93,18 @@ def fit(
         actions.fit(run, model, {"decay": decay, "correlated": correlated or None}, starts, horizons, alpha)
 
 
+@app.command(epilog=_examples("compare", "compare yields.csv -m afns -m jsz -m afgns"))
+@with_shared_options
+def compare(
+    shared: Shared, model: Models = None, macro: Macro = None, macro_option: MacroOptions = None
+) -> None:
+    """Compare curve models by likelihood; by default KalmanDNS, and AFNS with and without correlation."""
+    from sscurve.cli import actions
+
+    with actions.session(shared, macro, macro_option) as run:
+        actions.compare(run, model or ["KalmanDNS", "AFNS", "AFNS(correlated=True)"])
+
+
 @app.command(
     epilog=_examples(
         "forecast", "forecast yields.csv --steps 1,12,60 --alpha 0.1", "forecast yields.csv -m afns --json"
@@ -146,11 +161,11 @@ def tournament(
         Literal["quick", "direct-vs-factor", "direct_vs_factor", "macro-ml", "macro_ml"] | None,
         Option(metavar="NAME", help="quick (unless --model is given), direct-vs-factor or macro-ml."),
     ] = None,
-    model: Annotated[
-        list[str] | None,
-        Option("--model", "-m", metavar="[NAME=]MODEL", help=f"{_MODEL_HELP} Repeat for each."),
+    model: Models = None,
+    initial: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Rows before the first forecast: 96, or half of a short sample."),
     ] = None,
-    initial: Annotated[int, Option(min=1, metavar="N", help="Rows before the first forecast.")] = 96,
     step: Annotated[int, Option(min=1, metavar="N", help="Rows between refits.")] = 6,
     horizons: Annotated[str, Option(metavar="LIST", help="Rows ahead to score.")] = "1,3,6,12,24,60",
     window: Annotated[int | None, Option(min=1, metavar="N", help="Roll a window of this many rows.")] = None,

@@ -7,6 +7,15 @@ _KEYWORD = re.compile(
     r"\b(units|curve|maturity_unit|sheet|date_column|date_format|decimal|zeros|encoding|initial)"
     r'=("[^"]*"|\d+)'
 )
+_PHRASES = {
+    'missing=["…"]': "--missing",
+    "dayfirst=True": "--dayfirst",
+    "dayfirst=False": "--monthfirst",
+    "give the model check_units=False": "give --units percent or the model check_units=False",
+    "give the decay": 'give the decay, as in --decay 0.7 or "DNS(0.7)"',
+    "macro=Macro(columns=...)": "--macro-option columns=A,B",
+    "wrap it in Conformal": "use `forecast --conformal`",
+}
 
 
 def say(message: str) -> None:
@@ -17,11 +26,9 @@ def say(message: str) -> None:
 def as_options(message: str) -> str:
     message = _KEYWORD.sub(lambda found: f"--{found[1].replace('_', '-')} {_quoted(found[2])}", message)
     message = re.sub(r'columns=\{"([^"]*)": "(\w+)"\}', r'--column "\1=\2"', message)
-    message = re.sub(r'missing=\["…"\]', "--missing", message)
-    message = message.replace(
-        "give the model check_units=False", "give --units percent or the model check_units=False"
-    )
-    return message.replace("dayfirst=True", "--dayfirst").replace("dayfirst=False", "--monthfirst")
+    for library, option in _PHRASES.items():
+        message = message.replace(library, option)
+    return message
 
 
 def as_macro_options(message: str) -> str:

@@ -65,7 +65,7 @@ def session(
                 )
     _print(run)
     if shared.out:
-        say(f"wrote {count(len(run.tables), 'table')} and {shared.out / 'report.html'}")
+        say(f"wrote {count(len(run.tables), 'table')} and {shared.out / files.REPORT}")
 
 
 @contextmanager
@@ -120,7 +120,7 @@ def _read_macro(source: str | None, settings: Sequence[str]) -> pd.DataFrame | N
 def _write(run: Run, folder: Path, inputs: Sequence[str]) -> None:
     contents = {f"{name}.csv": files.as_csv(table) for name, table in run.tables.items()}
     page = ss.report.render_report(run.report, source=run.source, y=run.y, **run.report_options)
-    files.write_folder(folder, contents | {"report.html": page.encode(errors="replace")}, inputs)
+    files.write_folder(folder, contents, page, inputs)
 
 
 def _print(run: Run) -> None:

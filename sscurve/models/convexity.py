@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.forecast import Steps, as_horizons
+from sscurve.core.model import has_converged
 from sscurve.core.panel import Data, as_panel
 from sscurve.models.ar1 import AR1
 from sscurve.models.dns import DNS
@@ -25,7 +26,8 @@ def convexity_check(
 
     `term` is −A(τ)/τ, `in_span` is the part of it that the loadings can absorb, and `remainder` is the rest.
     `largest_change` is the forecast with the term less the one without, at the horizon where that is largest
-    in size. It equals `remainder` wherever the part in the span cancels. `attrs["decay"]` is the λ used.
+    in size. It equals `remainder` wherever the part in the span cancels. `attrs["decay"]` is the λ used, and
+    `attrs["converged"]` says whether both fits of the dynamics did.
     """
     panel, horizons = as_panel(y), as_horizons(steps)
     adjusted = DNS(decay, dynamics, "convexity", check_units).fit(panel, exog)
@@ -39,5 +41,5 @@ def convexity_check(
         {"term": term, "in_span": in_span, "remainder": term - in_span, "largest_change": largest},
         index=pd.Index(panel.maturities, name="maturity"),
     )
-    table.attrs["decay"] = adjusted.decay
+    table.attrs = {"decay": adjusted.decay, "converged": has_converged(adjusted) and has_converged(plain)}
     return table

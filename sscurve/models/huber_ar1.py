@@ -23,7 +23,11 @@ class HuberAR1(Model):
             x, z = (pairs[~np.isnan(pairs)] for pairs in (before[:, column], after[:, column]))
             if x.std() > ROUNDING * abs(x.mean()):
                 intercept[column], slope[column] = _huber_line(x, z)
-        return AR1Results(panel, intercept, slope)
+        return HuberAR1Results(panel, intercept, slope)
+
+
+class HuberAR1Results(AR1Results):
+    """Under its own name in reports."""
 
 
 def _huber_line(x: Floats, y: Floats) -> tuple[float, float]:

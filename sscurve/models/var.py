@@ -78,7 +78,7 @@ class BVAR(Model):
             raise ValueError(f"alpha must be a positive penalty, but got {self.alpha!r}")
 
     def fit(self, y: Data, exog: Data = None) -> "VARResults":
-        return VARResults(as_panel(y), lambda values: estimate_ridge_var(values, self.order, self.alpha))
+        return BVARResults(as_panel(y), lambda values: estimate_ridge_var(values, self.order, self.alpha))
 
 
 class VARResults(Results):
@@ -111,6 +111,10 @@ class VARResults(Results):
 
     def forecast_variance(self, horizons: Ints) -> Floats:
         return np.einsum("hii->hi", self.forecast_covariance(horizons))
+
+
+class BVARResults(VARResults):
+    """Under its own name in reports."""
 
 
 class MacroVARResults(Results):

@@ -26,6 +26,7 @@ from sscurve.report.fits import (
     model_name,
     rms,
     series_fits,
+    too_few_dates,
 )
 from sscurve.report.forecast_page import blank_forecasts, forecast_blocks, forecast_page, outlook
 from sscurve.report.page import Page, Plot, Table
@@ -66,6 +67,7 @@ def fit_page(results: Any, steps: Steps, alpha: float, name: str | None) -> Page
             draw = partial(plot_importances, results, steps=steps)
             page.add("Features", Plot(draw, "Feature importance.", "Averaged over columns and horizons."))
     add_estimates(page, results, alpha)
+    page.cautions += filter(None, [too_few_dates(results)])
     if sees_future(getattr(getattr(results, "dynamics", results), "model", None)):
         page.cautions.append(
             "Perfect foresight: this forecast uses macro figures from after the last date, which no forecaster has."

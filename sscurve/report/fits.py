@@ -10,10 +10,14 @@ from sscurve.core.forecast import Forecast, Steps, as_horizons
 from sscurve.core.model import ColumnResults, FitError, has_converged
 from sscurve.curve.factors import factor_loadings
 from sscurve.curve.nelson_siegel import FACTORS
+from sscurve.kalman.estimation import LikelihoodResults
 from sscurve.kalman.linear_results import LinearResults
 from sscurve.models.dns import DNSResults
 from sscurve.models.factor_curve.results import CurveResults
+from sscurve.models.selection import BestOfResults
 from sscurve.report.wording import Columns
+
+_FEW_DATES = 24
 
 
 def require(result: Any, attribute: str, wanted: str) -> None:
@@ -25,9 +29,18 @@ def require(result: Any, attribute: str, wanted: str) -> None:
 def model_name(results: Any) -> str:
     if isinstance(results, ColumnResults):
         return model_name(results.fits[0])
-    if hasattr(results, "model"):
+    if hasattr(results, "model") and not isinstance(results, BestOfResults):
         return type(results.model).__name__
     return type(results).__name__.removesuffix("Results") or "The model"
+
+
+def too_few_dates(results: Any) -> str:
+    """A caution for a likelihood fit whose dynamics rest on next to nothing, or else no text."""
+    dates = np.count_nonzero(~np.isnan(results.panel.values).all(axis=1))
+    caution = (
+        f"{dates} dates are too few to estimate dynamics: do not rely on the parameters or the forecast."
+    )
+    return caution if dates < _FEW_DATES and isinstance(results, LikelihoodResults) else ""
 
 
 def is_curve(results: Any) -> bool:

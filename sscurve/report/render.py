@@ -1,8 +1,6 @@
 """From any result to its report."""
 
 import os
-import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ from sscurve.evaluate.results import TournamentResults
 from sscurve.report.fit_page import fit_page
 from sscurve.report.fits import forecast_of
 from sscurve.report.forecast_page import forecast_page
+from sscurve.report.saving import replace_files
 from sscurve.report.table_pages import comparison_page, convexity_page, facts_page
 from sscurve.report.tournament_page import tournament_page
 
@@ -59,7 +58,7 @@ def render_report(
             "a report needs a fit, a forecast, a tournament's results, or the table of describe, "
             f"convexity_check or compare, but got {type(result).__name__}"
         )
-    if isinstance(result, Results | Forecast) and not has_converged(result):
+    if not (result.attrs.get("converged", True) if len(columns) else has_converged(result)):
         page.findings.insert(0, f"Where the search stopped: {page.headline}.")
         page.headline = "The fit did not converge"
         page.cautions.insert(0, _NOT_CONVERGED)
@@ -71,14 +70,6 @@ def save_report(result: Any, path: str | os.PathLike[str], **options: Any) -> Pa
     path = Path(path).expanduser()
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise ValueError(f"a report is saved as a file whose name ends in .html, but got {str(path)!r}")
-    content, target = render_report(result, **options).encode(errors="replace"), path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".sscurve-", dir=target.parent) as aside:
-        with (draft := Path(aside, target.name)).open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+    target = path.resolve()
+    replace_files(target.parent, {target.name: render_report(result, **options).encode(errors="replace")})
     return path

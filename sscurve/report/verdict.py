@@ -35,8 +35,7 @@ class Verdict:
 
     table: pd.DataFrame
     rivals: pd.DataFrame
-    benchmark_pvalue: float  # in the model confidence set
-    benchmark_included: bool
+    confidence_set: pd.DataFrame  # of the benchmark and the models without foresight
 
     @classmethod
     def of(cls, race: TournamentResults) -> "Verdict":
@@ -45,7 +44,15 @@ class Verdict:
         fair = table.loc[contenders(race)]
         names = fair.index[(fair["charged_rmse"] - 1).abs() > TIE]
         table["holm_pvalue"] = holm(table.loc[names, "dm_pvalue"])
-        return cls(table, table.loc[names], *tests.loc[BENCHMARK, ["pvalue", "included"]])
+        return cls(table, table.loc[names], tests)
+
+    @property
+    def benchmark_pvalue(self) -> float:
+        return self.confidence_set.loc[BENCHMARK, "pvalue"]
+
+    @property
+    def benchmark_included(self) -> bool:
+        return self.confidence_set.loc[BENCHMARK, "included"]
 
     @property
     def ahead(self) -> pd.DataFrame:
@@ -86,6 +93,7 @@ class Verdict:
         name, best = self.rivals.index[0], self.rivals.iloc[0]
         score = best["charged_rmse"]
         gap = f"{_percent(abs(1 - score))} {'lower' if score < 1 else 'higher'}"
+        gap += ", with its missed forecasts charged" if best["failed"] else ""
         found = [
             f"{name} {'is best' if score < 1 else 'comes closest'}: averaged over maturities and horizons, its "
             f"RMSE is {score:.3f} of the random walk's, or {gap}."

@@ -130,6 +130,47 @@ def test_tournament_with_macro_series(run):
     assert run(*arguments, "--split", "0.8").status == 0
 
 
+def test_macro_series_join_kalman_dns_and_are_not_dropped_in_silence(run):
+    noise = np.random.default_rng(0).normal(size=(130, 9)).cumsum(axis=0)
+    (macro := pd.DataFrame(noise, SHORT.index, list("ABCDEFGHI"))).to_csv("macro.csv")
+    arguments = ["fit", "y.csv", "--macro", "macro.csv", "--starts", "1"]
+    assert "--macro does not apply to AFNS" in run(*arguments).err
+    assert "--macro-option columns=" in run(*arguments, "-m", "kalman-dns").err
+    result = as_json(run(*arguments, "-m", "kalman-dns", "--macro-option", "columns=B", "--json"))
+    assert result["llf"] == pytest.approx(ss.KalmanDNS().fit(SHORT, macro[["B"]], starts=1).llf)
+
+
+def test_compare(run):
+    result = as_json(run("compare", "y.csv", "-m", "Held=AFNS(0.5)", "-m", "afns", "--json"))
+    expected = ss.compare({"Held": ss.AFNS(0.5).fit(SHORT), "afns": ss.AFNS().fit(SHORT)})
+    assert [row["bic"] for row in result["comparison"]] == pytest.approx(expected["bic"].tolist())
+    assert result["comparison"][1]["against"] == "Held"
+
+
+def test_short_samples(run):
+    SHORT[:80].to_csv("short.csv")
+    result = as_json(run("tournament", "short.csv", "-m", "ar1", "-j", "1", "--json"))
+    assert result["origins"] == len(range(40, 80, 6))
+    SHORT[:10].to_csv("short.csv")
+    assert "10 dates are too few" in run("fit", "short.csv").err
+
+
+def test_a_tournament_on_a_dask_cluster(run, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    arguments = ["tournament", "y.csv", "-m", "ar1", "--json"]
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **settings) as cluster:
+        spread = as_json(run(*arguments, "--scheduler", cluster.scheduler_address))
+        assert cluster.scheduler.task_prefixes
+    assert spread == as_json(run(*arguments, "-j", "1"))
+
+
+def test_a_folder_holds_one_run(run, tmp_path):
+    for command in ("describe", "convexity"):
+        assert run(command, "y.csv", "--out", ".").status == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"y.csv", "convexity.csv", "report.html"}
+
+
 def test_the_readers_options_and_standard_input(run, monkeypatch):
     text = "When,A,B,Other\n01/02/2020,150,0,1\n01/03/2020,160,210,1\n01/04/2020,shut,220,1\n"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
@@ -200,6 +241,7 @@ def test_stated_percent_is_not_questioned(run):
         ("forecast", "forecast"),
         ("forecast -m ridge --steps 2", "forecast"),
         ("convexity", "convexity"),
+        ("compare -m afns", "comparison"),
         ("tournament -m =1+1<i>=ar1 -j 1", "leaderboard"),
     ],
 )

@@ -12,6 +12,7 @@ from sklearn.linear_model import Ridge
 
 import sscurve as ss
 from sscurve.report import render_report, save_report
+from sscurve.report.fits import model_name
 from tests.pages import AWKWARD, Page
 from tests.panels import Drift, curve, macro
 
@@ -252,3 +253,15 @@ def test_results_show_in_a_notebook_with_names_as_text(crowd, y):
         assert "mathjax_ignore" in html
     assert "curvature" in ss.DNS(0.4).fit(y)._repr_html_()
     assert "momentum" in ss.AutoCurve().fit(y)._repr_html_()
+
+
+@pytest.mark.parametrize("model", [ss.HuberAR1(), ss.BVAR(), ss.BestOf({"a": ss.AR1(), "b": ss.Theta()})])
+def test_a_fit_goes_by_its_own_models_name(model):
+    assert model_name(model.fit(ss.datasets.us_zero_coupon()[[1, 10]])) == type(model).__name__
+
+
+def test_a_convexity_check_whose_dynamics_did_not_converge_says_so():
+    table = ss.convexity_check(ss.datasets.us_zero_coupon(), 0.7)
+    assert table.attrs["converged"]
+    table.attrs["converged"] = False
+    assert "<h1>The fit did not converge" in render_report(table)
