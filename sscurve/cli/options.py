@@ -46,8 +46,8 @@ class Shared:
         str | None, _reading(help="spot, par, forward, or words from the curve's labels.", metavar="WORDS")
     ] = None
     maturity_unit: Annotated[
-        Literal["years", "months", "weeks", "days"] | None,
-        _reading(help="What a bare 3 counts: years, months, weeks or days.", metavar="UNIT"),
+        Literal["years", "quarters", "months", "weeks", "days"] | None,
+        _reading(help="What a bare 3 counts: years, quarters, months, weeks or days.", metavar="UNIT"),
     ] = None
     sheet: Annotated[str | None, _reading(help="The workbook's sheet.", metavar="NAME")] = None
     date_column: Annotated[str | None, _reading(help="The column of dates.", metavar="NAME")] = None

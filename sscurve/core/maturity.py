@@ -8,11 +8,12 @@ import numpy as np
 
 from sscurve.core.arrays import Floats
 
-PER_YEAR = {"years": 1.0, "months": 12.0, "weeks": 52.0, "days": 365.0}
+PER_YEAR = {"years": 1.0, "quarters": 4.0, "months": 12.0, "weeks": 52.0, "days": 365.0}
 
 _SPELLINGS = {
     "years": "y yr yrs year years j jahr jahre jahren jaar a an ans ano anos año años anno anni år ar yıl "
     "rok roky lata lat let vuotta év tahun năm год года лет 年 년",
+    "quarters": "q qtr quarter quarters quartal quartale trimestre trimestres",
     "months": "m mo mos mon mth mths month months monat monate monaten mois mes meses mese mesi mån månad "
     "månader mnd måned måneder maand maanden ay kk hónap miesiąc miesiące miesięcy měsíc měsíce měsíců "
     "bulan tháng мес месяц месяца месяцев 月 ヶ月 か月 カ月 ヵ月 个月 個月 개월",

@@ -20,6 +20,7 @@ _IN_CODE = re.compile(r"([a-z]{2,})(\d{1,3})([ym])[a-z=]{1,6}")
 _UNIT_FIRST = re.compile(r"(?<![a-z])(years?|yr|months?|mth|weeks?)[ _-]?(\d{1,3}(?:\.\d+)?)(?![\w.])")
 _OPEN_ENDED = re.compile(r"\b(over|above|more|longer|under|up to|less|below|über|plus)\b|[<>≥≤]|(?<!aa)\+")
 _ONE_NUMBER = re.compile(r"(\D*?)(\d{1,6}(?:[.,]\d+)?(?:e[+-]?\d\d?$)?|\.\d+)(\D*)")
+_PLACEHOLDER = re.compile(r"[vx]|var|col(umn)?|colonne|columna|spalte|field|series?|unnamed")
 _POINT = re.compile(r"(?<=\d)p(?=\d)|(?<=(?<!\d)0)_(?=\d)")  # in names that cannot hold a dot: 1p5, 0_25
 _WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _NUMBER_OF_WORD = dict(zip(_WORDS, range(1, 13), strict=True), fifteen=15, twenty=20, thirty=30)
@@ -70,7 +71,7 @@ def find_term(label: str) -> Term | None:
 def _years_in_title(text: str, term: re.Match[str]) -> float | None:
     # At the end of a code, a D or an A tells how often the series is observed, and T10Y3M is a spread.
     in_code = text[: term.start()][-1:].isalpha() and text.isascii()
-    if in_code and (term["unit"] in ("d", "w", "a", "j") or term["months"]):
+    if in_code and (term["unit"] in ("d", "w", "q", "a", "j") or term["months"]):
         return None
     return term_in_years(term)
 
@@ -155,7 +156,7 @@ def _infer(spelled: dict[Series, Term], numbered: _Numbered, place: int, stated:
             continue  # a lone code, such as M2 or SP500
         elif "#" in stem and (spelled or any("#" not in other for other in stems)):
             continue  # T5YIE and T10YIE, beside plainer labels
-        elif unit := stated or _likely_unit(distinct):
+        elif unit := stated or _guessed_unit(family, distinct):
             per_year = PER_YEAR[unit]
         else:
             unsettled += [one.labels[place] for one in numbers]
@@ -178,6 +179,15 @@ def _twin(stem: str, stems: set[str]) -> tuple[str, float] | None:
 
 def _in_hundredths(numbers: list[float]) -> bool:
     return len(numbers) > 2 and max(numbers) > _LONGEST and all(number % 25 == 0 for number in numbers)
+
+
+def _guessed_unit(family: str, numbers: list[float]) -> str | None:
+    """None if the numbers may just count the columns, or a letter before them suggests another unit."""
+    counting = numbers == [numbers[0] + place for place in range(len(numbers))]
+    if counting and (numbers[0] == 0 or _PLACEHOLDER.fullmatch(family)):
+        return None
+    unit = _likely_unit(numbers)
+    return unit if family not in ("m", "q", "w") or UNIT_OF_WORD[family] == unit else None
 
 
 def _likely_unit(numbers: list[float]) -> str | None:

@@ -48,7 +48,7 @@ def read_yields(
     *,
     columns: Columns | None = None,
     curve: str | None = None,
-    maturity_unit: Literal["years", "months", "weeks", "days"] | None = None,
+    maturity_unit: Literal["years", "quarters", "months", "weeks", "days"] | None = None,
     sheet: str | None = None,
     date_column: str | None = None,
     dayfirst: bool | None = None,

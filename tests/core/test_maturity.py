@@ -19,7 +19,7 @@ def test_labels(years, labels):
 
 
 @pytest.mark.parametrize(
-    "label", ["10Y-2Y", "1Y1Y", "3M6M", "10Y+", "level", "", "-1", "nan", "3 Q", "1e999"]
+    "label", ["10Y-2Y", "1Y1Y", "3M6M", "10Y+", "level", "", "-1", "nan", "3 Z", "1e999"]
 )
 def test_what_is_no_maturity(label):
     with pytest.raises(ValueError, match="maturity"):

@@ -305,3 +305,18 @@ def test_discount_factors_and_buddhist_years_are_not_misread():
         read(np.exp(-CURVE * CURVE.columns / 100).to_csv())
     with pytest.raises(ValueError, match="2567; convert"):
         read(CLEAN.replace("2024", "2567"))
+
+
+@pytest.mark.parametrize("header", ["Date,1Q,8Q,40Q", "Maturity in quarters\nDate,1,8,40"])
+def test_quarters_are_not_years(header):
+    assert_same(read(f"{header}\n{ROWS}"))
+
+
+@pytest.mark.parametrize("label", ["V{}", "Column{}", "Unnamed: {}", "Series {}", "m{}", "q{}"])
+def test_numbers_that_may_count_columns_or_months_are_not_taken_for_years(label):
+    content = (
+        ",".join(["Date", *map(label.format, range(2, 8))]) + "\n" + lines("{d},{a},{b},{c},{c},{b},{a}")
+    )
+    with pytest.raises(ValueError, match="maturity_unit"):
+        read(content)
+    assert read(content, maturity_unit="years").columns.tolist() == [2, 3, 4, 5, 6, 7]
