@@ -58,9 +58,11 @@ class _Cache(caching.FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         self._cache_file._source_stamp = _fingerprint(Path(self._py_func.__code__.co_filename))
         found = super().load_overload(sig, target_context)
-        if found is None:
-            _announce_compiling()
-        return found
+        # Two workers that save different signatures at the same moment can take the same file name.
+        if found is not None and found.signature.args == tuple(sig):
+            return found
+        _announce_compiling()
+        return None
 
 
 class _NoCache(caching.NullCache):

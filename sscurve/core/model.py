@@ -109,7 +109,9 @@ def fit_columns(panel: Panel, fit_series: Callable[[Panel], Any]) -> list[Any]:
         try:
             fits.append(fit_series(panel.column(position)))
         except FitError as error:
-            raise FitError(f"column {name}: {error}") from error
+            raise FitError(
+                f"column {format(name, 'g') if isinstance(name, float) else name}: {error}"
+            ) from error
     return fits
 
 

@@ -17,7 +17,6 @@ from sscurve.kalman.constraints import IS_BETWEEN, IS_FREE, Constraint
 
 Params: TypeAlias = ArrayLike | Mapping[str, float] | pd.Series
 
-_FLOAT = np.dtype(np.float64)
 SAME_OPTIMUM = 0.05  # a difference in log-likelihood
 _MOST_OPTIMA = 5  # that a search lengthens for
 
@@ -47,6 +46,7 @@ class Likelihood(Writable, ABC):
         self.constraints = constraints
         self.param_names = list(constraints)
         self._shape = (len(constraints),)
+        self._names_in_order: pd.Index | None = None
 
     @abstractmethod
     def guess(self) -> Floats:
@@ -121,22 +121,28 @@ class Likelihood(Writable, ABC):
 
     def as_array(self, params: Any) -> Floats:
         """Parameters given in order or by name, as the one array type that the kernels are compiled for."""
-        ready = type(params) is np.ndarray and params.dtype is _FLOAT and params.flags.carray
-        if ready and params.shape == self._shape:
-            return params
-        if isinstance(params, pd.Series) and params.index.tolist() == self.param_names:
+        if type(params) is np.ndarray:
+            pass
+        elif isinstance(params, pd.Series) and self._is_in_order(params.index):
             params = params.values
         elif isinstance(params, pd.Series | Mapping):
             named = self.check_names(params)
             if absent := [name for name in self.param_names if name not in named]:
                 raise ValueError(f"no value is given for {', '.join(absent)}")
             params = [named[name] for name in self.param_names]
-        array = np.array(params, dtype=np.float64)
+        array = np.array(params, np.float64)
         if array.shape != self._shape:
             raise ValueError(
                 f"expected {self._shape[0]} parameters ({', '.join(self.param_names)}), got {array.size}"
             )
         return array
+
+    def _is_in_order(self, names: pd.Index) -> bool:
+        """Reading an index takes half as long as the filter, so the last good one is remembered."""
+        if names is not self._names_in_order and names.tolist() != self.param_names:
+            return False
+        self._names_in_order = names
+        return True
 
     def check_names(self, values: Mapping[str, float] | pd.Series) -> dict[str, float]:
         named = dict(values.items())
