@@ -9,7 +9,7 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import Forecast, Steps, as_horizons
-from sscurve.core.panel import Data, Labelled, Panel, as_panel, describe_label
+from sscurve.core.panel import Data, Labelled, Panel, describe_label
 from sscurve.core.summary import Summary
 
 
@@ -113,17 +113,3 @@ def fit_columns(panel: Panel, fit_series: Callable[[Panel], Any]) -> list[Any]:
                 f"column {format(name, 'g') if isinstance(name, float) else name}: {error}"
             ) from error
     return fits
-
-
-class SeriesModel(Model):
-    """A model of one series. Given a frame, it fits each column."""
-
-    @abstractmethod
-    def fit_series(self, series: Panel) -> Results:
-        """Estimate the model on a panel of one column."""
-
-    def fit(self, y: Data, exog: Data = None) -> Results:
-        panel = as_panel(y)
-        if len(panel.columns) == 1:
-            return self.fit_series(panel)
-        return ColumnResults(panel, fit_columns(panel, self.fit_series))

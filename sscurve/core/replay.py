@@ -8,6 +8,7 @@ attribute `replays = True` on whatever does so: a tournament then keeps its orig
 """
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,8 @@ def attempt(
         if not has_converged(results):
             raise FitError("the fit did not converge")
     except Exception as error:
+        if getattr(model, "by_column", False) and len(panel.columns) > 1:
+            return _column_by_column(model, panel, horizons, exog, alpha)
         return Attempt(mean, lower, upper, dict.fromkeys(horizons.tolist(), _reason(error)))
 
     def point(rows: slice) -> None:
@@ -77,6 +80,20 @@ def attempt(
         _by_horizon(interval, horizons)
     mean[np.isinf(mean)] = np.nan
     return Attempt(mean, lower, upper, reasons, results)
+
+
+def _column_by_column(
+    model: Any, panel: Panel, horizons: Ints, exog: Panel | None, alpha: float | None
+) -> Attempt:
+    """So that a maturity that is pegged, or has only just started, does not cost the others their forecasts."""
+    made = [attempt(model, panel.column(j), horizons, exog, alpha) for j in range(len(panel.columns))]
+    begun = np.asarray(~np.isnan(panel.values).all(axis=0))
+    reasons: dict[int, list[str]] = {}
+    for column, one in compress(zip(panel.columns, made, strict=True), begun):
+        for horizon, reason in one.reasons.items():
+            reasons.setdefault(horizon, []).append(f"column {column}: {reason}")
+    mean, lower, upper = np.concatenate([(one.mean, one.lower, one.upper) for one in made], axis=-1)
+    return Attempt(mean, lower, upper, {horizon: "; ".join(listed) for horizon, listed in reasons.items()})
 
 
 def _only(panel: Panel, columns: Bools) -> Panel:

@@ -1,6 +1,7 @@
 """Nelson-Siegel loadings: B(τ) = (1, (1 − e^(−λτ))/(λτ), (1 − e^(−λτ))/(λτ) − e^(−λτ))."""
 
 import math
+from numbers import Real
 
 import numpy as np
 
@@ -13,7 +14,7 @@ CURVATURE_PEAK = 1.7932821329  # the λτ at which the curvature loading is high
 
 
 def check_decay(decay: float) -> float:
-    if not 0 < decay < math.inf:
+    if not (isinstance(decay, Real) and 0 < decay < math.inf):
         raise ValueError(f"decay must be a positive rate per year, but got {decay!r}")
     return float(decay)
 

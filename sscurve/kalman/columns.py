@@ -21,6 +21,7 @@ from sscurve.kalman.search import Optimum, maximise
 class SeriesLikelihoodModel(LikelihoodModel):
     """On a frame a parameter is named (column, name). In `fixed` and `start_params` a bare name means all."""
 
+    by_column: ClassVar[bool] = True  # so a replay lets each column fail alone
     search: ClassVar[Callable[..., Optimum]] = maximise
 
     @abstractmethod

@@ -200,3 +200,13 @@ def test_a_constant_series_has_blank_ratios_and_no_warnings():
 def test_bad_input_is_named(settings, message):
     with pytest.raises((TypeError, ValueError), match=message):
         ss.tournament(**{"models": {"m": ss.AR1()}, "y": curve()} | settings)
+
+
+def test_a_model_of_one_series_fails_only_at_the_maturity_that_it_cannot_fit():
+    y = ss.datasets.us_zero_coupon().iloc[-120:, -3:].copy()
+    y.iloc[:95, 0] = np.nan
+    race = ss.tournament({"level": ss.LocalLevel()}, y, horizons=[1], n_jobs=1)
+    first = race.forecasts[race.forecasts["origin"] == y.index[95]]
+    assert first["status"].tolist() == ["failed", "ok", "ok"]
+    assert first["forecast"][1:].tolist() == ss.LocalLevel().fit(y.iloc[:96, 1:]).forecast(1).iloc[0].tolist()
+    assert race.failures["reason"][0].startswith("column 3.0: this model needs at least")
