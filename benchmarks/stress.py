@@ -20,14 +20,15 @@ from benchmarks.peers import convexity_weights, nelson_siegel
 from benchmarks.timing import print_table
 from sscurve.kalman.estimation import LikelihoodResults
 
+# The units go unchecked, or a few panels that drift far above 40% would be taken for basis points and not fitted.
 CURVE_MODELS = {
-    "AFNS": ss.AFNS(),
-    "correlated AFNS": ss.AFNS(correlated=True),
+    "AFNS": ss.AFNS(check_units=False),
+    "correlated AFNS": ss.AFNS(correlated=True, check_units=False),
     "KalmanDNS": ss.KalmanDNS(),
     "correlated KalmanDNS": ss.KalmanDNS(correlated=True),
-    "AFGNS": ss.AFGNS(),
-    "JSZ": ss.JSZ(),
-    "ShadowAFNS": ss.ShadowAFNS(None),
+    "AFGNS": ss.AFGNS(check_units=False),
+    "JSZ": ss.JSZ(check_units=False),
+    "ShadowAFNS": ss.ShadowAFNS(None, check_units=False),
 }
 SERIES_MODELS = {
     "LocalLevel": ss.LocalLevel(),
@@ -40,7 +41,8 @@ MODELS = CURVE_MODELS | SERIES_MODELS
 KINDS = ("short", "long", "gappy", "flat", "negative", "unit root", "40%")
 MATURITIES = np.array([0.25, 0.5, 1, 2, 3, 5, 7, 10, 15, 20, 30])
 OUTCOMES = ("fits", "refused", "not converged", "crashes", "non-finite", "false convergence", "beaten")
-WIDE_STARTS = 100
+# Starts of the wide search: 100, and more where the default itself makes dozens of climbs.
+WIDE_STARTS = dict.fromkeys(MODELS, 100) | {"MarkovSwitching": 300, "AFGNS": 150}
 
 
 def awkward_panel(kind: str, rng: np.random.Generator) -> pd.DataFrame:
@@ -109,7 +111,7 @@ def judge(number: int) -> tuple[str, str]:
         return name, "not converged"
     if gain_from_polishing(fit) > 0.01:
         return name, "false convergence"
-    wide = MODELS[name].fit(y, starts=WIDE_STARTS, seed=1)
+    wide = MODELS[name].fit(y, starts=WIDE_STARTS[name], seed=1)
     return name, "beaten" if wide.llf > fit.llf + 0.1 else "fine"
 
 

@@ -15,10 +15,11 @@ from sscurve.kalman.constraints import IS_FREE, KIND, constrain, distance_to_fol
 
 Objective = Callable[[Floats], tuple[float, Floats]]
 
-RUNNING, PEAKED, STALLED, EXHAUSTED, IMPOSSIBLE = range(5)
+RUNNING, PEAKED, STALLED, EXHAUSTED, IMPOSSIBLE, JOINED = range(6)
 
 # Rows of the work array. The inverse Hessian follows them.
-_TRIAL, _PARAMS, _X, _GRADIENT, _DIRECTION, _SLOPES, _SPREAD, _FOLD, _CHANGE, _BENT, _HESSIAN = range(11)
+_TRIAL, _PARAMS, _X, _GRADIENT, _DIRECTION, _SLOPES, _SPREAD, _FOLD, _CHANGE, _BENT = range(10)
+_PEAK, _REACH, _HESSIAN = range(10, 13)
 # Entries of the state array.
 _LLF, _STEP, _RISE, _ITERATIONS, _BACKTRACKS = range(5)
 
@@ -40,6 +41,10 @@ class Climb:
         self.status = RUNNING
         self.evaluations = 0
         _begin(table, margin, self._work)
+
+    def avoid(self, peak: Floats, reach: Floats) -> None:
+        """Stop as JOINED on coming within `reach` of this known peak, in every parameter and from just below."""
+        self._work[_PEAK], self._work[_REACH] = peak, reach
 
     def run(self, tolerance: float, iterations: int, to_beat: float = -math.inf) -> "Climb":
         """Go on until the gain still expected is under `tolerance`, or hopelessly short of `to_beat`."""
@@ -153,9 +158,19 @@ def _advance(
     _place(table, step, work)
     if not rise >= 0.0:
         return STALLED
+    if to_beat - 2.0 * size < llf < to_beat and _within_reach(work):
+        return JOINED
     if 0.5 * rise < tolerance or (state[_ITERATIONS] > 10 and llf + 1.0 + 300.0 * rise < to_beat):
         return PEAKED
     return EXHAUSTED if state[_ITERATIONS] >= iterations else RUNNING
+
+
+@routine
+def _within_reach(work: Floats) -> bool:
+    for i in range(work.shape[1]):  # noqa: SIM110
+        if abs(work[_PARAMS, i] - work[_PEAK, i]) > work[_REACH, i]:
+            return False
+    return True
 
 
 @routine

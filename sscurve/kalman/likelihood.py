@@ -86,8 +86,16 @@ class Likelihood(Writable, ABC):
             tried += 1
             yield self.scatter(rng)
 
+    def basin(self, peak: Floats) -> Floats:
+        """How near a climb must come in each parameter for a default search to take it as bound for this peak."""
+        return 2 * self.rough_errors(peak)
+
     def is_spurious(self, params: Floats) -> bool:
         """Whether a peak is an artefact. A search prefers any other."""
+        return False
+
+    def is_exact(self, params: Floats) -> bool:
+        """Whether some data are predicted without error. A climb that stalls there has no peak to find."""
         return False
 
     def preferred_twin(self, params: Floats, estimated: Bools) -> Floats | None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sscurve.core.arrays import Bools, Floats
 from sscurve.core.model import FitError
-from sscurve.kalman.climb import IMPOSSIBLE, PEAKED, Climb
+from sscurve.kalman.climb import IMPOSSIBLE, JOINED, PEAKED, Climb
 from sscurve.kalman.constraints import HIGH, IS_FIXED, IS_VARIANCE, KIND, LOW, SCALE
 from sscurve.kalman.likelihood import SAME_OPTIMUM, Leader, Likelihood, Params
 
@@ -59,11 +59,11 @@ def maximise(
     if starts != 1:
         own_guess = [] if start_params is None else [likelihood.start_params]
         best = search.outdo(best, own_guess, starts, np.random.default_rng(seed))
-    optimum = search.settle(best)
-    for _ in range(_MAX_TWINS):
-        if (twin := likelihood.preferred_twin(optimum.params, estimated)) is None:
+    optimum = search.finish(best)
+    for runner_up in search.runners_up():  # what looked like a sound peak may be a ledge of a spurious one
+        if optimum.converged or not likelihood.is_spurious(optimum.params):
             break
-        optimum = search.settle(search.climb(twin, _FINE, margin=0.0))
+        optimum = search.finish(runner_up.run(_FINE, search.maxiter))
     return optimum
 
 
@@ -95,6 +95,7 @@ class _Search:
     def __init__(self, likelihood: Likelihood, start: Floats, estimated: Bools, maxiter: int) -> None:
         self.likelihood, self.start, self.estimated, self.maxiter = likelihood, start, estimated, maxiter
         self.climbs: list[Climb] = []
+        self._beaten: list[Climb] = []  # those that ended on a sound peak below the leader's
         self.table = np.empty((len(start), 4))
         self.table[:, :SCALE] = likelihood.bounds.T
         self.table[:, SCALE] = likelihood.start_params * _LINEAR_BELOW ** (
@@ -102,13 +103,17 @@ class _Search:
         )
         self.table[~estimated, KIND] = IS_FIXED
 
-    def climb(
-        self, start: Floats, tolerance: float, to_beat: float = -math.inf, margin: float = _MARGIN
-    ) -> Climb:
+    def climb(self, start: Floats, tolerance: float, margin: float = _MARGIN) -> Climb:
+        return self._begin(start, margin).run(tolerance, self.maxiter)
+
+    def _begin(self, start: Floats, margin: float = _MARGIN) -> Climb:
         start = np.where(self.estimated, start, self.start)
         errors = self.likelihood.rough_errors(start)
         self.climbs.append(Climb(self.likelihood.value_and_score, self.table, start, errors, margin))
-        return self.climbs[-1].run(tolerance, self.maxiter, to_beat)
+        return self.climbs[-1]
+
+    def _runs_away(self, climb: Climb) -> bool:
+        return climb.status != PEAKED and self.likelihood.is_exact(climb.params)
 
     def outdo(self, best: Climb, first: list[Floats], starts: int | None, rng: np.random.Generator) -> Climb:
         """The highest of further climbs; a spurious one wins only against its like."""
@@ -117,19 +122,39 @@ class _Search:
         if starts is not None:
             proposals = islice(chain(proposals, (likelihood.scatter(rng) for _ in count())), starts - 1)
         sound = not likelihood.is_spurious(best.params)
-        for proposal in proposals:
-            rival = self.climb(proposal, likelihood.ranking_tolerance, best.llf if sound else -math.inf)
-            if rival.status == IMPOSSIBLE:
+        reach = likelihood.basin(best.params)
+        while not self._runs_away(best) and (proposal := next(proposals, None)) is not None:
+            rival = self._begin(proposal)
+            if starts is None:
+                rival.avoid(best.params, reach)
+            rival.run(likelihood.ranking_tolerance, self.maxiter, best.llf if sound else -math.inf)
+            if rival.status in (IMPOSSIBLE, JOINED):
                 continue
             rival_sound = not likelihood.is_spurious(rival.params)
             if rival_sound and all(abs(rival.llf - height) > SAME_OPTIMUM for height in leader.heights):
                 leader.heights.append(rival.llf)
+            if sound and rival_sound:
+                self._beaten.append(min(rival, best, key=lambda climb: climb.llf))
             if (rival_sound, rival.llf) > (sound, best.llf):
                 best, sound = rival, rival_sound
                 leader.params, leader.llf = best.params, best.llf
+                reach = likelihood.basin(best.params)
         return best.run(_FINE, self.maxiter) if best.status == PEAKED else best
 
-    def settle(self, climb: Climb) -> Optimum:
+    def runners_up(self) -> list[Climb]:
+        ranked = sorted(self._beaten, key=lambda climb: -climb.llf)
+        return ranked[:_MAX_RESTARTS] if self.likelihood.spurious_fails else []
+
+    def finish(self, climb: Climb) -> Optimum:
+        """The settled peak, in the model's conventional form."""
+        optimum = self._settle(climb)
+        for _ in range(_MAX_TWINS):
+            if (twin := self.likelihood.preferred_twin(optimum.params, self.estimated)) is None:
+                break
+            optimum = self._settle(self.climb(twin, _FINE, margin=0.0))
+        return optimum
+
+    def _settle(self, climb: Climb) -> Optimum:
         """Restart until the peak is confirmed: by a flat gradient, or by a fresh climb that gains nothing.
 
         A bound is flat in x even when the likelihood rises away from it, so such a point is pushed off first.
@@ -137,7 +162,7 @@ class _Search:
         converged = False
         params, llf, on_boundary, rising = self._try_bounds(climb)
         for _ in range(_MAX_RESTARTS):
-            if climb.iterations >= self.maxiter:
+            if climb.iterations >= self.maxiter or self._runs_away(climb):
                 break
             if converged := climb.status == PEAKED and climb.steepness < _FLAT and not rising:
                 break

@@ -3,6 +3,8 @@
 Svensson's second curvature is free of arbitrage only beside a slope of the same decay, so there are five factors.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,8 +17,9 @@ from sscurve.curve.adjustment import yield_adjustment
 from sscurve.curve.nelson_siegel import FACTORS, forward_loadings, loadings
 from sscurve.kalman.constraints import log_between
 from sscurve.kalman.estimation import LikelihoodModel
+from sscurve.kalman.likelihood import Leader
 from sscurve.kalman.search import Optimum
-from sscurve.models.afns import AFNSResults
+from sscurve.models.afns import AFNS, AFNSResults
 from sscurve.models.factor_curve.layout import DECAY, Factors
 from sscurve.models.factor_curve.likelihood import CurveLikelihood
 
@@ -49,34 +52,61 @@ class AFGNSLikelihood(CurveLikelihood):
     pairs = 2
     decay_multiples = ()
     scattered_starts = 6
+    patience = 24
 
     def __init__(self, panel: Panel) -> None:
         factors = (*FACTORS, "slope2", "curvature2")
         super().__init__(panel, None, False, True, True, more_shape={"decay_ratio": RATIO}, factors=factors)
 
     def guess(self) -> Floats:
-        return self._divide(2.0, 0.25, np.full(len(self.maturities), 0.5))
+        three = self._three_factors
+        return self._divide(three._replace(sd=0.5 * three.sd), 2.0, 0.25)
 
     def scatter(self, rng: np.random.Generator) -> Floats:
         faster, ratio = np.exp(rng.uniform(np.log([1.0, 0.05]), np.log([6.0, 0.5])))
-        return self._divide(faster, ratio, 0.5 * np.exp(0.7 * rng.standard_normal(len(self.maturities))))
+        three, noise = self._three_factors, 0.5 * np.exp(0.7 * rng.standard_normal(len(self.maturities)))
+        return self._divide(three._replace(sd=noise * three.sd), faster, ratio)
 
-    def _divide(self, faster: float, ratio: float, noise: Floats) -> Floats:
-        """Share the slope and curvature of AFNS between the pairs, and scale its decay and its sds.
+    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
+        """The first add a small pair, slower or faster, to the maximum of AFNS."""
+        for ratio in (0.02, 0.1, 0.5):
+            yield self._divide(self._afns, 1.0, ratio, (1.0, 0.02))
+        for ratio in (0.1, 0.3, 0.7):
+            yield self._divide(self._afns, 1 / ratio, ratio, (0.02, 1.0))
+        yield from super().proposals(leader, rng)
+
+    def afar(self, place: float, rng: np.random.Generator) -> Floats:
+        """One pair stays near that of AFNS, and the other's decay is from 0.01 to 20 times its."""
+        other, size, nudge = 0.01 * 2000.0**place, 10 ** rng.uniform(-1.5, 0.3), math.exp(0.2 * rng.normal())
+        three = self._afns._replace(
+            sd=self._afns.sd * np.exp(0.5 * rng.standard_normal(len(self.maturities)))
+        )
+        ratio = min(other, 1 / other, 0.7)
+        return self._divide(three, nudge * max(other, 1.0), ratio, (size, 1.0) if other > 1 else (1.0, size))
+
+    def _divide(
+        self, three: Factors, faster: float, ratio: float, shares: tuple[float, float] = (0.5, 0.5)
+    ) -> Floats:
+        """Share the slope and curvature of AFNS between the pairs, and scale its decay.
 
         Five factors fitted date by date are so nearly collinear that their moves are mostly noise.
         """
-        three = self._three_factors
-        source, share = [0, 1, 2, 1, 2], np.array([1.0, 0.5, 0.5, 0.5, 0.5])
+        source, share = [0, 1, 2, 1, 2], np.repeat([1.0, *shares], [1, 2, 2])
         return self.pack(
             Factors(
                 np.array([min(faster * three.decay, DECAY.high), ratio]),
                 np.diag(three.A.diagonal()[source]),
-                three.theta[source] * share,
+                three.theta[source] * share / np.repeat([1.0, sum(shares)], [1, 4]),
                 np.diag(three.Sigma.diagonal()[source] * np.sqrt(share)),
-                three.sd * noise,
+                three.sd,
             )
         )
+
+    @cached_property
+    def _afns(self) -> Factors:
+        """The maximum of AFNS, with every sd clear of zero."""
+        three = AFNS(check_units=False).fit(self.panel).matrices
+        return three._replace(sd=np.hypot(three.sd, 0.3 * self._three_factors.sd))
 
     @cached_property
     def _three_factors(self) -> Factors:

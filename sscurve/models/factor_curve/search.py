@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -17,21 +18,35 @@ from sscurve.models.factor_curve.layout import DECAY, Factors
 from sscurve.models.factor_curve.starts import FactorStarts
 
 _RESTLESS_RATE = 50.0  # per year
-_BIASED = 0.05  # squared mean errors as a share of mean squared errors, summed over maturities
-_FAST = 0.3  # reversion in one step, below which a factor is never restless
+_VANISHED = 1e-5  # a standard deviation, as a share of the yields' range
+_FAINT, _SHORT = 0.15, 3  # a factor's faintness, and dates for each parameter, that call for a longer search
+_GOLDEN = 0.618  # its multiples, less their whole parts, spread evenly
+_FAST, _INSTANT = 0.3, 10.0  # reversion in one step: the least of a restless factor, and that of white noise
 _OVERSTATED = 4.0  # the variance of a restless factor's moves, in the model over that in its path
 
 
 class FactorLikelihood(FactorStarts):
     decay_multiples: tuple[float, ...] = (0.4, 2.5)  # of the first guess, for further starts
+    # Squared mean errors as a share of mean squared errors, summed over maturities, that call for restless starts.
+    least_bias = 0.05
+    patience = 16  # hops in a row that gain nothing, after which a search ends
     spurious_fails = False
+    _smoothed: tuple[bytes, Any] = (b"", None)  # the last answer of `_factors_at`
 
     def scatter(self, rng: np.random.Generator) -> Floats:
-        multiple, noise = math.exp(rng.normal()), np.ones(len(self.maturities))
+        return self._scatter_about(math.exp(rng.normal()), rng)
+
+    def afar(self, place: float, rng: np.random.Generator) -> Floats:
+        """A random start, at this place between 0 and 1 in the range of shapes."""
+        return self._scatter_about(0.06 * 300.0**place, rng)
+
+    def _scatter_about(self, multiple: float, rng: np.random.Generator) -> Floats:
+        noise = np.ones(len(self.maturities))
         noise[self.counts > 0] = np.exp(1.5 * rng.standard_normal(np.count_nonzero(self.counts)))
         return self.two_step(self._shape_near(multiple * self._guess.decay), noise)
 
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
+        yield from self._recentred(leader.params)
         for multiple in self.decay_multiples if math.isnan(self.held_shape[0]) else ():
             yield self.two_step(self._shape_near(multiple * self._guess.decay), np.ones(len(self.maturities)))
         yield from super().proposals(leader, rng)
@@ -39,19 +54,38 @@ class FactorLikelihood(FactorStarts):
             yield from self._restless_starts(leader.params)
         if len(leader.heights) > 1 or (self.unpack(leader.params).sd < 0.1 * self._guess.sd).any():
             yield from self._neighbours(leader)
+        if self._is_vague(leader.params):
+            yield from self._hops(leader, rng)
+        yield from self._recentred(leader.params)
+
+    def basin(self, peak: Floats) -> Floats:
+        """Where the factors are plain to see, their A and θ have one optimum, however far off it still is."""
+        reach = super().basin(peak)
+        if self._is_vague(peak):
+            return reach
+        shape, A, theta, Sigma, sd = self.unpack(2 * reach)
+        return self.pack(Factors(shape, A + math.inf, theta + math.inf, Sigma, sd))
 
     def is_spurious(self, params: Floats) -> bool:
-        """An independent factor that is restless in the model, though its own path plainly persists."""
+        """An independent factor that is restless in the model, though its path persists or cannot be seen."""
         if self.correlated or not self.convexity:
             return False
         _, K, _, Sigma, _ = self.unpack(params)
         reversion = K.diagonal() * self.span / self.nobs
         if reversion.max() < _FAST:
             return False
-        path, covariances = (moment[self._sample] for moment in self.engine.smooth(self.system(params)))
-        seen = (np.diff(path, axis=0) ** 2).mean(axis=0) + 2 * covariances.mean(axis=0).diagonal()
+        path, unknown, faintness = self._factors_at(params)
+        seen = (np.diff(path, axis=0) ** 2).mean(axis=0) + 2 * unknown
         implied = -np.expm1(-reversion) * Sigma.diagonal() ** 2 / K.diagonal()
-        return bool(((reversion > _FAST) & (implied > _OVERSTATED * seen)).any())
+        unseen = (reversion > _INSTANT) & (faintness > 0.5) & (Sigma > 0.1 * self._guess.Sigma).diagonal()
+        return bool((unseen | (reversion > _FAST) & (implied > _OVERSTATED * seen)).any())
+
+    def is_exact(self, params: Floats) -> bool:
+        """More yields without error than there are shocks to move them."""
+        *_, Sigma, sd = self.unpack(params)
+        zero = _VANISHED * math.sqrt(self._spread)
+        latent = Sigma.diagonal()[: len(Sigma) - len(self.engine.y) + len(sd)]
+        return bool(np.count_nonzero(sd < zero) > np.count_nonzero(np.abs(latent) >= zero))
 
     def preferred_twin(self, params: Floats, estimated: Bools) -> Floats | None:
         """Σ with a positive diagonal, unless that would move a fixed value."""
@@ -63,6 +97,59 @@ class FactorLikelihood(FactorStarts):
         )
         moved = twin != params
         return twin if moved.any() and estimated[moved].all() else None
+
+    def _factors_at(self, params: Floats) -> tuple[Floats, Floats, Floats]:
+        """The smoothed path, its mean squared error, and its faintness: that error's share of all its variance."""
+        if self._smoothed[0] != (key := params.tobytes()):
+            path, covariances = (moment[self._sample] for moment in self.engine.smooth(self.system(params)))
+            unknown = np.abs(covariances.diagonal(axis1=1, axis2=2).mean(axis=0)) + 1e-12 * self._spread
+            self._smoothed = key, (path, unknown, unknown / (unknown + path.var(axis=0)))
+        return self._smoothed[1]
+
+    def _is_vague(self, params: Floats) -> bool:
+        """Whether the sample is short, a factor faint or a mix of them restless."""
+        if (
+            self.convexity
+            and self.correlated
+            and self.unpack(params).A.trace() * self.span > _FAST * 3 * self.nobs
+        ):
+            return True
+        return self.nobs < _SHORT * len(params) or bool(self._factors_at(params)[2].max() > _FAINT)
+
+    def _recentred(self, params: Floats) -> Iterator[Floats]:
+        """A climb can stall where a rate is near zero and its mean far from the path. This starts it afresh."""
+        factors, path = self.unpack(params), self._factors_at(params)[0]
+        if (np.abs(factors.theta - path.mean(axis=0)) > np.ptp(path, axis=0)).any() and np.ptp(
+            path, axis=0
+        ).all():
+            A, theta, _ = self.autoregress(path)
+            yield self.pack(factors._replace(A=A, theta=theta))
+
+    def _hops(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
+        """Where the data say little, optima are many and close: try afar and nearby in turn, until neither helps."""
+        tried, limit = 0, self.patience
+        while tried < limit:
+            before, tried = leader.llf, tried + 1
+            if tried % 2:
+                yield self.afar(tried // 2 * _GOLDEN % 1, rng)
+            elif tried % 4 == 0 and self.convexity and self.correlated:
+                best = self.unpack(leader.params)
+                yield self._restless(best, self._shocks(best) @ rng.standard_normal(3))
+            else:
+                yield self._redrawn(leader.params, rng)
+            if leader.llf > before + SAME_OPTIMUM:
+                limit = min(tried + self.patience, 2 * self.patience)
+
+    def _redrawn(self, params: Floats, rng: np.random.Generator) -> Floats:
+        """These parameters with another decay, and new dynamics for one factor, most likely a faint one."""
+        shape, A, theta, Sigma, sd = self.unpack(params)
+        weights, guess = self._factors_at(params)[2], self._guess
+        j, reversion = rng.choice(len(A), p=weights / weights.sum()), 10 ** rng.uniform(-2, 1)
+        A[j], A[:, j], Sigma[j], Sigma[:, j] = 0.0, 0.0, 0.0, 0.0
+        A[j, j] = reversion * self.nobs / self.span if self.continuous else 1.5 * math.exp(-reversion) - 0.5
+        Sigma[j, j] = guess.Sigma[j, j] * math.exp(rng.normal())
+        shape[0] = self._shape_near(shape[0] * math.exp(0.5 * rng.normal()))[0]
+        return self.pack(Factors(shape, A, theta, Sigma, np.hypot(sd, 0.3 * guess.sd)))
 
     def _shape_near(self, decay: float) -> Floats:
         return self.shape_at(min(max(decay, DECAY.low), DECAY.high))
@@ -88,11 +175,18 @@ class FactorLikelihood(FactorStarts):
         """With correlated factors a restless mix of them is often the maximum, as in the published estimates."""
         best, system = self.unpack(params), self.system(params)
         errors = self._errors(system[0][0], self.engine.smooth(system)[0])
-        if (errors.sum(axis=1) ** 2 / (np.vecdot(errors, errors) + 1e-300)).sum() < _BIASED * self.nobs:
-            return
+        bias = (errors.sum(axis=1) ** 2 / (np.vecdot(errors, errors) + 1e-300)).sum() / self.nobs
+        if bias >= self.least_bias:
+            for mix in ([0, 1, 0], [0, 0, 1], [0, 1, -0.5], [0, 0.2, 1], *self._shocks(best).T[:2]):
+                yield self._restless(best, np.array(mix))
+
+    def _shocks(self, best: Factors) -> Floats:
+        """Σ of the factors' own path, which a restless factor does not inflate."""
+        return self.autoregress(self._factors_at(self.pack(best))[0])[2]
+
+    def _restless(self, best: Factors, mix: Floats) -> Floats:
         shape, noise = self._shape_near(1.25 * best.decay), np.hypot(best.sd, 0.5 * self._guess.sd)
-        for mix in ([0, 1, 0], [0, 0, 1], [0, 1, -0.5], [0, 0.2, 1]):
-            yield self.two_step(shape, noise, partial(_hastened, np.array(mix)))
+        return self.two_step(shape, noise, partial(_hastened, mix))
 
 
 def _hastened(mix: Floats, factors: Factors, path: Floats) -> Factors:

@@ -16,16 +16,20 @@ from sscurve.core.jit import kernel, routine
 from sscurve.core.panel import Panel
 from sscurve.kalman.constraints import FREE, POSITIVE, Constraint, between
 from sscurve.kalman.likelihood import Leader
-from sscurve.kalman.linear import LinearLikelihood
 from sscurve.kalman.system import DIFFUSE, INTERCEPT, SHOCK, STATIONARY, TRANSITION, System
+from sscurve.models.series.centred import CentredLikelihood
 from sscurve.models.series.partials import from_partials, to_partials
 from sscurve.models.series.variation import observed, require_noise
 
 # Each number of states compiles the filter anew, so all the small orders share one size.
 SHARED_STATES = 3
+# Moduli of an AR root and an MA root, as starts: for real roots, and for complex pairs.
+_CANCELLING = ((0.9, 0.9), (0.97, 0.995), (0.995, 0.9995))
+_CYCLES = ((0.96, 0.995), (0.98, 0.95))
+_FREQUENCIES = 100
 
 
-class ARIMALikelihood(LinearLikelihood):
+class ARIMALikelihood(CentredLikelihood):
     ranking_tolerance = 1e-8
 
     def __init__(self, series: Panel, p: int, d: int, q: int, constant: bool) -> None:
@@ -69,8 +73,13 @@ class ARIMALikelihood(LinearLikelihood):
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
         """Rival peaks lie where an AR root nearly cancels an MA root. A pure autoregression has one peak."""
         if self.q:
-            for root in (0.9, -0.9):
-                yield self._start_from(root * np.eye(1, self.p)[0], root * np.eye(1, self.q)[0])
+            for ar, ma in _CANCELLING if self.p else _CANCELLING[:1]:
+                for sign in (1, -1):
+                    yield self._start_from(
+                        *(sign * r * np.eye(1, n)[0] for r, n in ((ar, self.p), (ma, self.q)))
+                    )
+            if min(self.p, self.q) > 1:
+                yield from self._cycles()
             yield from (self.scatter(rng) for _ in range(2 * (self.p + self.q - 1)))
 
     def why_impossible(self, params: Floats) -> str:
@@ -89,6 +98,22 @@ class ARIMALikelihood(LinearLikelihood):
         inverse_roots[flipped] = 1 / inverse_roots[flipped]
         twin[self._ma] = np.poly(inverse_roots)[1:].real
         return twin
+
+    def _cycles(self) -> Iterator[Floats]:
+        """Complex roots that nearly cancel cut a notch in the spectrum, or raise a spike, at any frequency.
+
+        Of a fine grid of frequencies, those that already fit best are worth a climb.
+        """
+        plain = np.zeros(self.p), np.zeros(self.q)
+        for ar_radius, ma_radius in _CYCLES:
+            starts = []
+            for frequency in np.linspace(0, math.pi, min(self.nobs, _FREQUENCIES) + 2)[1:-1]:
+                for partials, radius in zip(plain, (ar_radius, ma_radius), strict=True):
+                    partials[:2] = 2 * radius * math.cos(frequency) / (1 + radius**2), -(radius**2)
+                starts.append(self._start_from(*plain))
+            heights = np.array([-math.inf, *map(self.value, starts), -math.inf])
+            peaks = np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] > heights[2:]))
+            yield from (starts[i] for i in peaks[np.argsort(-heights[1 + peaks])[:3]])
 
     def _start_from(self, ar_partials: Floats, ma_partials: Floats) -> Floats:
         start = self.start_params.copy()

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from sscurve.core.arrays import Floats
+from sscurve.core.arrays import Bools, Floats
 from sscurve.core.jit import kernel, summing_routine
+
+_FEW_GAPS = 400  # for which direct sums are quicker than Fourier transforms
 
 
 def weights(d: float, count: int) -> Floats:
@@ -34,19 +36,37 @@ def difference_with_gaps(x: Floats, d: float, persistent: bool) -> Floats:
 
     That value makes the gap's own difference zero, or the same as the last one if they are `persistent`.
     """
-    if d != 0 and np.isnan(x).any():
-        x = _bridge(x.copy(), weights(d, len(x))[::-1].copy(), persistent)
+    gaps = np.isnan(x)
+    if d != 0 and gaps.any():
+        x = np.where(gaps, 0.0, x)
+        _bridge(x, gaps, weights(d + persistent, len(x)))
     return difference(x, d)
 
 
+def _bridge(x: Floats, gaps: Bools, coefficients: Floats) -> None:
+    """Subtract from each gap the weighted sum of the dates before it.
+
+    The first half reaches the second through one convolution, so the cost is n log² n, not dates × gaps.
+    """
+    from scipy import fft
+
+    count, half = len(x), len(x) // 2
+    if np.count_nonzero(gaps) <= _FEW_GAPS:
+        _bridge_in_turn(x, gaps, coefficients[:count][::-1].copy())
+        return
+    _bridge(x[:half], gaps[:half], coefficients)
+    size = fft.next_fast_len(count, real=True)  # what wraps round lands on the first half
+    sums = fft.irfft(fft.rfft(x[:half], size) * fft.rfft(coefficients[:count], size), size)
+    x[half:] -= gaps[half:] * sums[half:count]
+    _bridge(x[half:], gaps[half:], coefficients)
+
+
 @kernel
-def _bridge(x: Floats, reversed_weights: Floats, persistent: bool) -> Floats:
+def _bridge_in_turn(x: Floats, gaps: Bools, reversed_coefficients: Floats) -> None:
     n = len(x)
     for t in range(1, n):
-        if np.isnan(x[t]):
-            last = _dot(reversed_weights[n - t :], x) if persistent else 0.0
-            x[t] = last - _dot(reversed_weights[n - 1 - t : n - 1], x)
-    return x
+        if gaps[t]:
+            x[t] -= _dot(reversed_coefficients[n - 1 - t : n - 1], x)
 
 
 @summing_routine

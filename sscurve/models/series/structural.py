@@ -10,15 +10,15 @@ from sscurve.core.jit import kernel
 from sscurve.core.panel import Panel
 from sscurve.kalman import constraints
 from sscurve.kalman.likelihood import Leader
-from sscurve.kalman.linear import LinearLikelihood
 from sscurve.kalman.system import DIFFUSE, SHOCK, TRANSITION, VARIANCE, System
+from sscurve.models.series.centred import CentredLikelihood
 from sscurve.models.series.variation import observed, require_noise
 
 _STATES = ("level", "trend")
 _PARAMS = ("sigma2.irregular", "sigma2.level", "sigma2.trend")
 
 
-class StructuralLikelihood(LinearLikelihood):
+class StructuralLikelihood(CentredLikelihood):
     ranking_tolerance = 1e-8
 
     def __init__(self, series: Panel, states: int) -> None:

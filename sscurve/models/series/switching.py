@@ -28,7 +28,8 @@ from sscurve.models.series.variation import require_noise
 
 VARIANCE_FLOOR = 1e-4  # as a share of the one-regime variance
 # A regime has collapsed if it has fewer dates than this for each of its coefficients and its variance,
-# and that variance is under this share of the average over all dates.
+# and that variance is under this share of the average over all dates. So has any such quiet minority
+# in a fit that BIC would not prefer to a single regime, since chance alone throws those up.
 FEW_DATES, SMALL_VARIANCE = 5, 0.25
 _LONGEST_STAY = 1 - 1e-6  # two regimes that are never left have no stationary law to start from
 _MAX_STARTS = 100
@@ -183,8 +184,18 @@ class SwitchingLikelihood(Likelihood):
         if variances.min() >= SMALL_VARIANCE * variances.max():
             return False
         dates = self.usable @ self.passes(params).smoothed
-        few = dates < min(FEW_DATES * self.slots.shape[1], 0.5 * self.nobs / self.k)
-        return bool((few & (variances < SMALL_VARIANCE * (dates @ variances) / self.nobs)).any())
+        quiet = dates[variances < SMALL_VARIANCE * (dates @ variances) / self.nobs].min(initial=math.inf)
+        share = self.nobs / self.k
+        if quiet < min(FEW_DATES * self.slots.shape[1], 0.5 * share):
+            return True
+        return bool(quiet < share) and self.value(params) < self._convincing
+
+    @cached_property
+    def _convincing(self) -> float:
+        """The log-likelihood above which BIC prefers these regimes to one."""
+        extra = len(self.param_names) - self.slots.shape[1]
+        one = -0.5 * self.nobs * (math.log(2 * math.pi * self.one_regime.variance) + 1)
+        return one + 0.5 * extra * math.log(self.nobs)
 
     def guess(self) -> Floats:
         """Regimes that differ in variance if the shocks have fat tails, and otherwise in mean."""
@@ -204,7 +215,7 @@ class SwitchingLikelihood(Likelihood):
         )
 
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
-        """Regimes of level, of direction and of variance, then random ones for as long as the leader is false."""
+        """Regimes of level, of direction and of variance, then random ones: more if the leader is weak or false."""
         spread, one = np.linspace(-1, 1, self.k), self.one_regime
         variances = 3.0**spread if self.switching_variance else 0.7
         levels = (one.high - one.low) / (4 * math.sqrt(one.variance)) * spread
@@ -213,9 +224,19 @@ class SwitchingLikelihood(Likelihood):
         yield self._start(0.97, 0.5 * spread, variances)
         yield self._start(0.97, -0.5 * spread, variances)
         for count in range(_MAX_STARTS):
-            if count >= 10 * self.k and not self.is_spurious(leader.params):
+            enough = self.k * (8 if leader.llf > self._convincing else 24)
+            if count >= enough and not self.is_spurious(leader.params):
                 return
-            yield self.scatter(rng)
+            yield self.scatter(rng) if count % 2 else self._breaks(rng)
+
+    def _breaks(self, rng: np.random.Generator) -> Floats:
+        """Long-lived regimes whose means lie one of the largest shocks apart, since a switch is such a jump."""
+        one, k = self.one_regime, self.k
+        jump = rng.choice(np.sort(np.abs(one.shocks))[-10:]) / math.sqrt(one.variance)
+        shifts = 0.6 * one.spread * rng.standard_normal() + jump * (np.arange(k) - (k - 1) / 2)
+        variances = 0.8 * np.exp(0.4 * rng.standard_normal(k)) if self.switching_variance else 0.8
+        stay, damping = 1 - 10 ** rng.uniform(-2.3, -1.2, k), 1 - rng.uniform(0, 0.6, (k, 1)) ** 2
+        return self._start(stay, shifts, variances, damping)
 
     def rough_errors(self, params: Floats) -> Floats:
         errors, own = np.empty(len(params)), params[self.slots]

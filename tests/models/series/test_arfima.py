@@ -9,7 +9,7 @@ from scipy.special import binom
 from scipy.stats import norm
 
 import sscurve as ss
-from sscurve.models.series.fractional import difference
+from sscurve.models.series.fractional import difference, difference_with_gaps
 from tests.reference import reference_series
 
 
@@ -100,3 +100,12 @@ def test_scattered_gaps_change_little(d):
     # The shock that a gap hides leaks into later differences, which overstates sigma2 a little.
     assert_allclose(gapped.params, full.params, atol=0.02)
     assert_allclose(gapped.forecast(12), full.forecast(12), atol=0.1)
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+def test_each_of_many_gaps_takes_the_value_that_its_past_implies(persistent):
+    rng = np.random.default_rng(0)
+    x, gaps = rng.normal(size=5001), np.append(False, rng.random(5000) < 0.4)
+    z = difference_with_gaps(np.where(gaps, np.nan, x), 0.3, persistent)
+    assert_allclose(difference(z, -0.3)[~gaps], x[~gaps], atol=1e-9)
+    assert_allclose(z[gaps], persistent * np.roll(z, 1)[gaps], atol=1e-9)

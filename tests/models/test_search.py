@@ -1,0 +1,85 @@
+"""Faults of the default search that `benchmarks.stress` and users' data have shown."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+import sscurve as ss
+from benchmarks.panels import simulated_panel
+from benchmarks.stress import MODELS, case
+from tests.reference import reference_yields
+
+# A stress panel, and the log-likelihood that a wide search reached on it.
+HIDDEN_PEAKS = {
+    "a short sample with a singular Σ": (3, 183.663),
+    "an MA root of one": (22, -791.701),
+    "a second pair with a far slower decay": (184, 3887.565),
+    "a flat curve with a far decay": (289, 5338.530),
+    "a flat curve whose slope and curvature trade places": (290, 2443.994),
+    "a faint factor stuck at no variance": (374, 3175.255),
+    "a lasting break in the mean": (537, -40.786),
+    "a small, fast pair beside that of AFNS": (568, 1716.215),
+    "a faint curvature": (792, 5192.687),
+    "an AR root beside an MA root of one": (946, -312.422),
+    "a restless mix along the largest shock": (1081, -875.324),
+    "a break the size of one shock": (1137, 426.786),
+}
+
+
+@pytest.mark.parametrize(("number", "height"), HIDDEN_PEAKS.values(), ids=HIDDEN_PEAKS)
+def test_a_wide_search_does_not_beat_the_default(number, height):
+    name, y = case(number)
+    fit = MODELS[name].fit(y)
+    assert fit.converged
+    assert fit.llf > height - 0.1
+
+
+def test_a_restless_mix_is_found_on_recent_japanese_yields():
+    y = reference_yields("jp_mof_monthly")
+    assert ss.AFNS(correlated=True).fit(y.iloc[-100:, :: 1 + y.shape[1] // 14]).llf > 1245.7
+
+
+def test_dropping_climbs_near_the_best_peak_saves_work_and_loses_nothing():
+    y = simulated_panel(300, np.array([0.5, 1, 2, 3, 5, 7, 10.0]), "MS")
+    default, whole = ss.AFNS().fit(y), ss.AFNS().fit(y, starts=6)
+    assert default.llf == pytest.approx(whole.llf, abs=1e-5)
+    assert default.optimum.evaluations < 0.85 * whole.optimum.evaluations
+
+
+@pytest.mark.parametrize("model", [ss.AFNS(), ss.KalmanDNS(), ss.AFGNS(), ss.ShadowAFNS()], ids=repr)
+def test_a_search_gives_up_early_on_yields_without_noise(model):
+    level = 4 + 0.2 * np.random.default_rng(0).normal(size=(120, 1)).cumsum(axis=0)
+    dates = pd.date_range("2000", periods=120, freq="MS")
+    fit = model.fit(pd.DataFrame(level + np.zeros(7), dates, [0.25, 1, 2, 3, 5, 7, 10]))
+    assert not fit.converged
+    assert fit.optimum.evaluations < 3000
+
+
+def test_an_unseen_factor_does_not_turn_to_white_noise_to_buy_convexity():
+    fit = ss.AFNS().fit(case(540)[1])
+    assert fit.params.filter(like="kappa").max() < 120
+
+
+@pytest.mark.parametrize("number", [249, 1077, 1377])
+def test_scattered_dates_near_a_line_are_no_regime(number):
+    fit = ss.MarkovSwitching().fit(case(number)[1], starts=100, seed=1)
+    assert fit.converged
+    assert fit.params["sigma2[0]"] > 0.1 * fit.params["sigma2[1]"]
+
+
+def test_a_quiet_minority_that_is_really_there_is_a_regime():
+    rng = np.random.default_rng(0)
+    quiet = np.arange(600) % 25 < 5
+    fit = ss.MarkovSwitching().fit(lfilter([1], [1, -0.5], np.where(quiet, 0.05, 1) * rng.normal(size=600)))
+    assert fit.converged
+    assert np.mean((fit.states.smoothed[0] > 0.5) == quiet) > 0.95
+
+
+@pytest.mark.parametrize("model", [ss.LocalLevel(), ss.LocalLinearTrend(), ss.ARIMA((1, 1, 1))], ids=repr)
+def test_a_series_far_from_zero_converges(model):
+    y = case(58)[1]
+    near, far = model.fit(y), model.fit(y + 1e8)
+    assert far.converged
+    assert far.llf == pytest.approx(near.llf, abs=1e-4)
+    assert far.forecast([12]).item() - 1e8 == pytest.approx(near.forecast([12]).item(), abs=1e-3)
