@@ -60,10 +60,8 @@ def maximise(
         own_guess = [] if start_params is None else [likelihood.start_params]
         best = search.outdo(best, own_guess, starts, np.random.default_rng(seed))
     optimum = search.finish(best)
-    for runner_up in search.runners_up():  # what looked like a sound peak may be a ledge of a spurious one
-        if optimum.converged or not likelihood.is_spurious(optimum.params):
-            break
-        optimum = search.finish(runner_up.run(_FINE, search.maxiter))
+    if search.beaten and likelihood.is_spurious(optimum.params):
+        return search.fall_back(optimum)
     return optimum
 
 
@@ -95,7 +93,7 @@ class _Search:
     def __init__(self, likelihood: Likelihood, start: Floats, estimated: Bools, maxiter: int) -> None:
         self.likelihood, self.start, self.estimated, self.maxiter = likelihood, start, estimated, maxiter
         self.climbs: list[Climb] = []
-        self._beaten: list[Climb] = []  # those that ended on a sound peak below the leader's
+        self.beaten: list[Climb] = []  # those that ended on a sound peak below the leader's
         self.table = np.empty((len(start), 4))
         self.table[:, :SCALE] = likelihood.bounds.T
         self.table[:, SCALE] = likelihood.start_params * _LINEAR_BELOW ** (
@@ -134,16 +132,21 @@ class _Search:
             if rival_sound and all(abs(rival.llf - height) > SAME_OPTIMUM for height in leader.heights):
                 leader.heights.append(rival.llf)
             if sound and rival_sound:
-                self._beaten.append(min(rival, best, key=lambda climb: climb.llf))
+                self.beaten.append(min(rival, best, key=lambda climb: climb.llf))
             if (rival_sound, rival.llf) > (sound, best.llf):
                 best, sound = rival, rival_sound
                 leader.params, leader.llf = best.params, best.llf
                 reach = likelihood.basin(best.params)
         return best.run(_FINE, self.maxiter) if best.status == PEAKED else best
 
-    def runners_up(self) -> list[Climb]:
-        ranked = sorted(self._beaten, key=lambda climb: -climb.llf)
-        return ranked[:_MAX_RESTARTS] if self.likelihood.spurious_fails else []
+    def fall_back(self, spurious: Optimum) -> Optimum:
+        """What led as a sound peak was a ledge of a spurious one, so the best close rival takes its place."""
+        for climb in sorted(self.beaten, key=lambda climb: -climb.llf)[:_MAX_RESTARTS]:
+            if self.likelihood.spurious_fails or climb.llf > spurious.llf - len(self.start):
+                optimum = self.finish(climb.run(_FINE, self.maxiter))
+                if not self.likelihood.is_spurious(optimum.params):
+                    return optimum
+        return spurious
 
     def finish(self, climb: Climb) -> Optimum:
         """The settled peak, in the model's conventional form."""

@@ -61,6 +61,11 @@ def test_an_unseen_factor_does_not_turn_to_white_noise_to_buy_convexity():
     assert fit.params.filter(like="kappa").max() < 120
 
 
+def test_a_cycle_that_the_dates_cannot_show_is_passed_over():
+    fit = ss.JSZ().fit(case(197)[1], starts=100, seed=1)
+    assert np.linalg.eigvals(fit.matrices.A).imag.max() < 12 * np.pi
+
+
 @pytest.mark.parametrize("number", [249, 1077, 1377])
 def test_scattered_dates_near_a_line_are_no_regime(number):
     fit = ss.MarkovSwitching().fit(case(number)[1], starts=100, seed=1)

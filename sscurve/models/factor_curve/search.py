@@ -67,9 +67,17 @@ class FactorLikelihood(FactorStarts):
         return self.pack(Factors(shape, A + math.inf, theta + math.inf, Sigma, sd))
 
     def is_spurious(self, params: Floats) -> bool:
-        """An independent factor that is restless in the model, though its path persists or cannot be seen."""
-        if self.correlated or not self.convexity:
+        if not self.convexity:
             return False
+        return self._is_aliased(params) if self.correlated else self._is_restless(params)
+
+    def _is_aliased(self, params: Floats) -> bool:
+        """A cycle of under two steps, which the dates cannot tell from a slower one (Phillips 1973)."""
+        turn = np.linalg.eigvals(self.unpack(params).A).imag.max() * self.span / self.nobs
+        return bool(turn > math.pi)
+
+    def _is_restless(self, params: Floats) -> bool:
+        """An independent factor that is restless in the model, though its path persists or cannot be seen."""
         _, K, _, Sigma, _ = self.unpack(params)
         reversion = K.diagonal() * self.span / self.nobs
         if reversion.max() < _FAST:

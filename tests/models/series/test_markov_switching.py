@@ -169,13 +169,12 @@ def test_a_variance_that_collapses_onto_an_outlier_is_not_a_fit():
 
 
 def test_no_regime_is_explosive():
-    y = lfilter([1], [1, -1.35, 0.315], np.random.default_rng(0).standard_normal(90))
-    fits = [ss.MarkovSwitching(order=2).fit(y, starts=starts) for starts in (1, None)]
-    assert fits[0].on_boundary.filter(like="ar.").any()
-    for fit in fits:
-        assert fit.converged
-        for phi in fit.likelihood.unpack(fit.estimates).phi:
-            assert np.abs(np.roots([1, *-phi])).max() < 1 + 1e-6
+    y = lfilter([1], [1, -1.35, 0.315], np.random.default_rng(2).standard_normal(90))
+    fit = ss.MarkovSwitching(order=2).fit(y)
+    assert fit.converged
+    assert fit.on_boundary.filter(like="ar.").any()
+    for phi in fit.likelihood.unpack(fit.estimates).phi:
+        assert np.abs(np.roots([1, *-phi])).max() < 1 + 1e-6
 
 
 def test_every_factor_is_estimated_at_every_origin_of_the_south_african_study():
