@@ -9,6 +9,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+ROUNDING = 1e-12  # a spread below this share of a series' size is rounding error
+
 
 class Writable:
     """For objects that hand their arrays to kernels. Unpickled arrays can be read-only, which to numba is another

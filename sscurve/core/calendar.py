@@ -11,16 +11,18 @@ from sscurve.core.arrays import Floats, Ints
 
 Unit = Literal["month", "week", "weekday", "day", "second", "row"]
 
-_DAY = 86_400
+DAY = 86_400
 _PER_YEAR: dict[Unit, float] = {
     "month": 12,
     "week": 365.25 / 7,
     "weekday": 365.25 * 5 / 7,
     "day": 365.25,
-    "second": 365.25 * _DAY,
+    "second": 365.25 * DAY,
 }
 _FIRST_MONDAY = 4  # in days since 1970-01-01, a Thursday
 _MIN_FILL = 0.2  # a grid emptier than this is a coincidence, not a calendar
+_USUAL = 0.6  # the share of rows that must keep to a day of the week, or a month of the quarter
+_NO_ACCIDENT = 30  # this many dates do not all miss the weekend by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,11 @@ class Calendar:
     @property
     def dated(self) -> bool:
         return self.unit != "row"
+
+    @property
+    def daily(self) -> bool:
+        """Whether a wholly blank row is a holiday."""
+        return self.regular and self.stride == 1 and self.unit in ("weekday", "day")
 
     @property
     def years_per_tick(self) -> float:
@@ -79,9 +86,28 @@ class Calendar:
         return self.stamp(self.ticks[-1] + self.stride * horizons)
 
     def window(self, start: int, stop: int) -> "Calendar":
-        """Rows `start` up to `stop`, on the same grid."""
-        ticks = self.ticks[start:stop]
-        return replace(self, ticks=ticks, given=self.index[start:stop], given_rows=np.arange(len(ticks)))
+        """Rows `start` up to `stop`. A grid is kept; irregular dates find their step among themselves."""
+        ticks, labels = self.ticks[start:stop], self.index[start:stop]
+        if self.regular or len(ticks) < 2:
+            return replace(self, ticks=ticks, given=labels, given_rows=np.arange(len(ticks)))
+        own = infer_calendar(labels)
+        return own if len(own) == len(ticks) else _by_elapsed_time(self.unit, ticks, labels)
+
+    def lengthened(self, rows: int) -> "Calendar":
+        """With that many forecast steps after its last row."""
+        steps = np.arange(1, rows + 1)
+        ticks = np.r_[self.ticks, self.ticks[-1] + self.stride * steps]
+        labels = self.index.append(self.future(steps))
+        return replace(self, ticks=ticks, given=labels, given_rows=np.arange(len(ticks)))
+
+    def period_ends(self, ticks: Ints) -> Ints:
+        """The last second of each tick's month, week or day."""
+        if self.unit in ("row", "second"):
+            return ticks
+        if self.unit == "month":
+            return _first_day(ticks + 1) * DAY - 1
+        days = _FIRST_MONDAY + 7 * ticks + 6 if self.unit == "week" else _day_of(ticks, self.unit)
+        return (days + 1) * DAY - 1
 
     def stamp(self, ticks: Ints) -> pd.Index:
         """Labels for ticks, in the style of the given ones."""
@@ -90,7 +116,7 @@ class Calendar:
             return pd.Index(ticks, name=given.name)
         seconds = _seconds(given)
         if self.unit != "second":
-            ticks = _days_of(ticks, self.unit, seconds // _DAY) * _DAY + seconds[-1] % _DAY
+            ticks = _stamped_days(ticks, self.unit, seconds // DAY) * DAY + seconds[-1] % DAY
         stamps = pd.DatetimeIndex(ticks.astype("M8[s]"), name=given.name)
         if isinstance(given, pd.PeriodIndex):
             return stamps.to_period(given.freq)
@@ -112,21 +138,30 @@ def infer_calendar(index: pd.Index) -> Calendar:
         return _on_grid("row", counts, index)
 
     seconds = _seconds(index)
-    days = seconds // _DAY
+    days = seconds // DAY
     shortest = (days[1:] - days[:-1]).min(initial=31)
     if shortest == 0:
         return _by_elapsed_time("second", seconds, index)
     span = days[-1] - days[0]
     if span >= 25 * (len(days) - 1):
         months = _month_of(days)
-        if _fills_grid(months) or (_distinct(months) and min(map(np.ptp, _place_in_month(days))) <= 4):
+        if _fills_grid(months):
             return _on_grid("month", months, index)
+        if _distinct(months):
+            if (periods := _usual_months(months)) is not None:
+                return _on_grid("month", periods, index)
+            if min(map(np.ptp, _place_in_month(days))) <= 4:
+                return _on_grid("month", months, index)
     weeks, weekday = np.divmod(days - _FIRST_MONDAY, 7)
-    if span >= 5 * (len(days) - 1) and _distinct(weeks):
-        on_usual_day = np.bincount(weekday).max() / len(days)
-        if on_usual_day == 1 or (on_usual_day > 0.6 and _fills_grid(weeks)):
-            return _on_grid("week", weeks, index)
-    if weekday.max() < 5 and _fills_grid(weekdays := 5 * weeks + weekday):
+    if span >= 5 * (len(days) - 1):
+        usual = np.bincount(weekday).argmax()
+        on_usual_day = (weekday == usual).mean()
+        # A holiday can move a row across the weekend, and it then belongs to the nearest usual day.
+        for ticks in (weeks, weeks + (weekday - usual + 3) // 7):
+            if on_usual_day == 1 or (on_usual_day > _USUAL and _fills_grid(ticks)):
+                return _on_grid("week", ticks, index)
+    weekdays = 5 * weeks + weekday
+    if weekday.max() < 5 and _fills_grid(weekdays, 0.25 if len(days) >= _NO_ACCIDENT else 0.5):
         return _on_grid("weekday", weekdays, index)
     if _fills_grid(days):
         return _on_grid("day", days, index)
@@ -164,15 +199,26 @@ def _distinct(ticks: Ints) -> bool:
     return bool((ticks[1:] > ticks[:-1]).all())
 
 
-def _fills_grid(ticks: Ints) -> bool:
-    """Whether the ticks are distinct and most of them are one stride apart."""
+def _usual_months(months: Ints) -> Ints | None:
+    """Quarterly or yearly rows, each at its period's usual month. One cut short, as the last often is, has another."""
+    stride = int(np.bincount(np.diff(months)).argmax())
+    if stride not in (3, 6, 12):
+        return None
+    early = (np.bincount(months % stride).argmax() - months) % stride
+    return months + early if (early == 0).mean() > _USUAL and _fills_grid(months + early) else None
+
+
+def _fills_grid(ticks: Ints, share: float = 0.5) -> bool:
+    """Whether the ticks are distinct and that share of them are one stride apart."""
     if not _distinct(ticks):
         return False
     if ticks[-1] - ticks[0] == len(ticks) - 1:
         return True
     stride = _stride(ticks)
     adjacent = np.count_nonzero(ticks[1:] - ticks[:-1] == stride)
-    return bool(2 * adjacent >= len(ticks) - 1 and len(ticks) >= _MIN_FILL * (ticks[-1] - ticks[0]) / stride)
+    return bool(
+        adjacent >= share * (len(ticks) - 1) and len(ticks) >= _MIN_FILL * (ticks[-1] - ticks[0]) / stride
+    )
 
 
 def _on_grid(unit: Unit, ticks: Ints, index: pd.Index) -> Calendar:
@@ -189,13 +235,15 @@ def _by_elapsed_time(unit: Unit, ticks: Ints, index: pd.Index) -> Calendar:
     return Calendar(unit, int(gaps[len(gaps) // 2]), gaps[0] == gaps[-1], ticks, index, np.arange(len(ticks)))
 
 
-def _days_of(ticks: Ints, unit: Unit, given_days: Ints) -> Ints:
+def _day_of(ticks: Ints, unit: Unit) -> Ints:
+    return ticks if unit == "day" else _FIRST_MONDAY + 7 * (ticks // 5) + ticks % 5
+
+
+def _stamped_days(ticks: Ints, unit: Unit, given_days: Ints) -> Ints:
     """The day that stamps each tick, by the habit that the given days show."""
     weekday = (given_days - _FIRST_MONDAY) % 7
-    if unit == "day":
-        return ticks
-    if unit == "weekday":
-        return _FIRST_MONDAY + 7 * (ticks // 5) + ticks % 5
+    if unit in ("day", "weekday"):
+        return _day_of(ticks, unit)
     if unit == "week":
         return _FIRST_MONDAY + 7 * ticks + np.bincount(weekday).argmax()
 

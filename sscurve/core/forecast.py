@@ -30,7 +30,7 @@ def as_horizons(steps: Steps) -> Ints:
 
 
 def check_alpha(alpha: float) -> None:
-    if not 0 < alpha < 1:
+    if not (isinstance(alpha, float | np.floating) and 0 < alpha < 1):
         raise ValueError(f"alpha must lie between 0 and 1, but got {alpha!r}; 0.05 gives a 95% interval")
 
 

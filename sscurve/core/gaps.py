@@ -1,8 +1,11 @@
 """Statistics of columns that have gaps. A column with nothing to go on gives NaN, without a warning."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 
-from sscurve.core.arrays import Floats, Ints
+from sscurve.core.arrays import Bools, Floats, Ints
 
 
 def column_means(values: Floats) -> Floats:
@@ -26,6 +29,12 @@ def latest_rows(values: Floats) -> Ints:
 def carried_forward(values: Floats) -> Floats:
     """Each column's latest observation as of each row."""
     return np.take_along_axis(values, latest_rows(values), 0) if np.isnan(values).any() else values
+
+
+def runs(pattern: Bools) -> Iterator[tuple[int, int]]:
+    """The start and stop of each stretch of equal rows."""
+    starts = np.flatnonzero(np.r_[True, (pattern[1:] != pattern[:-1]).any(axis=1)]).tolist()
+    return pairwise([*starts, len(pattern)])
 
 
 def changes_per_step(values: Floats, times: Floats) -> Floats:

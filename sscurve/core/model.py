@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import fields
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,18 @@ def check_count(name: str, value: object, least: int = 1) -> None:
         raise TypeError(f"{name} must be a whole number, but got {value!r}")
     if value < least:
         raise ValueError(f"{name} must be at least {least}, but got {value}")
+
+
+def check_types(settings: Any) -> None:
+    """Hold a dataclass's switches and numbers to their annotations, lest "no" count as true, or True as 1."""
+    for field in fields(settings):
+        value = getattr(settings, field.name)
+        is_switch = isinstance(value, bool | np.bool_)
+        if field.type is bool and not is_switch:
+            raise TypeError(f"{field.name} must be True or False, but got {value!r}")
+        wants_number = field.type is float or (field.type == float | None and value is not None)
+        if wants_number and (is_switch or not isinstance(value, Real)):
+            raise TypeError(f"{field.name} must be a number, but got {value!r}")
 
 
 def has_converged(results: Any) -> bool:

@@ -89,6 +89,7 @@ class Panel:
         unknown = new_rows.columns.difference(self.columns)
         if len(unknown):
             raise ValueError(f"the new rows have columns that the fit does not: {unknown.tolist()}")
+        new_rows = new_rows.set_axis(_time_index(new_rows.index))
         if len(new_rows) and not new_rows.index.min() > self.index[-1]:
             raise ValueError(f"the new rows must come after {describe_label(self.index[-1])}")
         longer = as_panel(pd.concat([self.to_frame(), new_rows]))
@@ -129,6 +130,14 @@ def as_panel(y: Data) -> Panel:
         given, values = values, np.full((len(calendar), len(columns)), np.nan)
         values[calendar.given_rows] = given
     return Panel(values, calendar, columns, is_series)
+
+
+def as_exog(exog: Data) -> Panel | None:
+    """The same for macro series, of which there may be none."""
+    try:
+        return None if exog is None else as_panel(exog)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"exog: {error}") from None
 
 
 def describe_label(label: object) -> str:

@@ -16,13 +16,13 @@ import numpy as np
 from sscurve.core.arrays import Bools, Floats, Ints
 from sscurve.core.foreign import fit_any
 from sscurve.core.model import FitError, Results, has_converged
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.panel import Data, Panel, as_exog
 from sscurve.core.sharing import key_of, parts, shared, sharing
 
 
 def fit_shared(model: Any, panel: Panel, exog: Data = None) -> Results:
     """`model.fit(panel, exog)`, once however many models ask. A user's own class is welcome."""
-    return shared(fit_any, model, panel, None if exog is None else as_panel(exog))
+    return shared(fit_any, model, panel, as_exog(exog))
 
 
 def sees_future(model: Any) -> bool:
@@ -166,7 +166,7 @@ def replay(
     origins at once, through a method `past_forecasts(panel, origins, horizons)`.
     """
     origins = np.asarray(origins, dtype=np.int64)
-    exog = None if exog is None else as_panel(exog)
+    exog = as_exog(exog)
     found = np.empty((3, len(origins), len(horizons), len(panel.columns)))
     if len(origins) and alpha is None and hasattr(model, "past_forecasts"):
         found[0], found[1:] = model.past_forecasts(panel, origins, horizons), np.nan

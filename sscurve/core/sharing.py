@@ -86,7 +86,9 @@ def _settings(thing: Any) -> list[Any] | None:
         return None
     if is_dataclass(thing) and type(thing).__module__.startswith("sscurve."):
         return [getattr(thing, field.name) for field in fields(thing)]
-    if type(thing).__module__.startswith(("sklearn.", "lightgbm.")) and hasattr(thing, "get_params"):
+    if type(thing).__module__.startswith(("sklearn.", "lightgbm.", "sscurve.")) and hasattr(
+        thing, "get_params"
+    ):
         return list(vars(thing).items())
     return None
 

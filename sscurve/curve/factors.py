@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Bools, Floats, Ints
-from sscurve.core.gaps import column_means
+from sscurve.core.gaps import column_means, runs
 from sscurve.core.model import FitError
 from sscurve.core.panel import Panel
 from sscurve.curve.adjustment import yield_adjustment
@@ -61,11 +61,10 @@ def factor_loadings(maturities: Floats, decay: float | tuple[float, float]) -> F
 def _patterns(values: Floats, fewest: int) -> Iterator[tuple[Ints, Bools]]:
     """The rows that share each set of at least `fewest` observed columns, and that set."""
     seen = ~np.isnan(values)
-    starts = np.flatnonzero(np.r_[True, (seen[1:] != seen[:-1]).any(axis=1)])
-    runs: dict[bytes, list[Ints]] = {}
-    for start, stop in zip(starts, [*starts[1:], len(seen)], strict=True):
-        runs.setdefault(seen[start].tobytes(), []).append(np.arange(start, stop))
-    for rows in map(np.concatenate, runs.values()):
+    alike: dict[bytes, list[Ints]] = {}
+    for start, stop in runs(seen):
+        alike.setdefault(seen[start].tobytes(), []).append(np.arange(start, stop))
+    for rows in map(np.concatenate, alike.values()):
         if seen[rows[0]].sum() >= fewest:
             yield rows, seen[rows[0]]
 

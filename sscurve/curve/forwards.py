@@ -3,6 +3,7 @@
 import numpy as np
 
 from sscurve.core.arrays import Floats
+from sscurve.core.gaps import runs
 
 _INSTANT = 1e-6  # in years; stands in for a maturity of zero
 
@@ -13,8 +14,7 @@ def across_maturities(values: Floats, maturities: Floats) -> Floats:
     if not blank.any():
         return values
     filled = values.copy()
-    starts = np.flatnonzero(np.r_[True, (blank[1:] != blank[:-1]).any(axis=1)])
-    for start, stop in zip(starts, [*starts[1:], len(values)], strict=True):
+    for start, stop in runs(blank):
         wanted = blank[start]
         if wanted.any() and not wanted.all():
             filled[start:stop, wanted] = _read(

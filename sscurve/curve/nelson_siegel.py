@@ -14,7 +14,7 @@ CURVATURE_PEAK = 1.7932821329  # the λτ at which the curvature loading is high
 
 
 def check_decay(decay: float) -> float:
-    if not (isinstance(decay, Real) and 0 < decay < math.inf):
+    if isinstance(decay, bool) or not (isinstance(decay, Real) and 0 < decay < math.inf):
         raise ValueError(f"decay must be a positive rate per year, but got {decay!r}")
     return float(decay)
 

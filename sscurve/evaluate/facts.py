@@ -5,11 +5,10 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Floats
+from sscurve.core.arrays import ROUNDING, Floats
 from sscurve.core.panel import Data, as_panel
 
 _MIN_OBSERVATIONS = 12
-_ROUNDING = 1e-12
 _FACTS = [
     *("n", "mean", "std", "min", "max", "phi"),
     *("adf_level", "adf_level_pvalue", "adf_change", "adf_change_pvalue"),
@@ -39,7 +38,7 @@ def persistence(series: Floats) -> float:
 
 
 def _varies(series: Floats) -> bool:
-    return bool(np.ptp(series) > _ROUNDING * np.abs(series).max())
+    return bool(np.ptp(series) > ROUNDING * np.abs(series).max())
 
 
 def _facts(levels: Floats) -> dict[str, float]:
@@ -48,7 +47,7 @@ def _facts(levels: Floats) -> dict[str, float]:
     summary = pd.Series(levels).agg(["mean", "std", "min", "max"])
     facts = {"n": len(levels), **summary, "phi": persistence(levels)}
     changes = np.diff(levels)
-    if len(levels) < _MIN_OBSERVATIONS or np.ptp(changes) <= _ROUNDING * np.abs(levels).max():
+    if len(levels) < _MIN_OBSERVATIONS or np.ptp(changes) <= ROUNDING * np.abs(levels).max():
         return facts
     facts["adf_level"], facts["adf_level_pvalue"] = _adf(levels)
     facts["adf_change"], facts["adf_change_pvalue"] = _adf(changes)

@@ -9,7 +9,7 @@ from sscurve.core.arrays import Ints
 from sscurve.core.forecast import Steps, as_horizons, check_alpha
 from sscurve.core.foreign import check_model
 from sscurve.core.model import check_count, family_of
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.panel import Data, Panel, as_exog, as_panel
 from sscurve.core.replay import known_exog, sees_future
 from sscurve.evaluate.results import TournamentResults
 from sscurve.evaluate.schedule import Course, run
@@ -49,7 +49,10 @@ def tournament(
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a number of workers, or -1 for every core, but got {n_jobs!r}")
     origins, steps = _walk_forward(panel, initial, step, horizons) if split is None else _split(panel, split)
-    course = Course(panel, _checked_exog(exog, panel), origins, steps, window, alpha)
+    exog = as_exog(exog)
+    if exog is not None and not known_exog(exog, panel):
+        raise ValueError("exog starts after the data ends")
+    course = Course(panel, exog, origins, steps, window, alpha)
     records = run(entries, course, int(n_jobs), scheduler, progress)
     families = {name: family_of(model) for name, model in entries.items()}
     return TournamentResults(course, records, families, pooled=split is not None)
@@ -86,19 +89,7 @@ def _walk_forward(panel: Panel, initial: int, step: int, horizons: Steps) -> tup
 
 
 def _split(panel: Panel, split: float) -> tuple[Ints, Ints]:
-    training = int(split * len(panel) + 1e-9) if 0 < split < 1 else 0
+    training = int(split * len(panel) + 1e-9) if isinstance(split, float) and 0 < split < 1 else 0
     if not 0 < training < len(panel):
         raise ValueError(f"split must be the share of rows to train on, such as 0.8, but got {split!r}")
     return np.array([training]), as_horizons(len(panel) - training)
-
-
-def _checked_exog(exog: Data, panel: Panel) -> Panel | None:
-    if exog is None:
-        return None
-    try:
-        checked = as_panel(exog)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"exog: {error}") from None
-    if not known_exog(checked, panel):
-        raise ValueError("exog starts after the data ends")
-    return checked

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from sscurve.core.arrays import Bools, Floats
+from sscurve.core.arrays import ROUNDING, Bools, Floats
 from sscurve.core.model import FitError
 from sscurve.core.panel import Panel
 from sscurve.core.sharing import shared
 from sscurve.features.table import shifted, side_by_side
 
 MIN_ROWS = 5
-_ROUNDING = 1e-12  # a spread below this share of a feature's size is rounding error
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,16 +74,25 @@ def _all_features(
         )
     training = X[complete]
     mean, scale = training.mean(axis=0), training.std(axis=0)
-    scale[scale <= _ROUNDING * np.abs(mean)] = np.inf
+    scale[scale <= ROUNDING * np.abs(mean)] = np.inf
     everything = np.ones(len(names), dtype=bool)
     return Design(
         names, everything, (training - mean) / scale, y[complete], (X[:, -1] - mean) / scale, base[-1]
     )
 
 
-def check_selector(select: Any) -> None:
+def own_selector(select: Any) -> Any:
+    """A checked copy, which later edits to the user's object cannot reach."""
     if select is not None and (isinstance(select, type) or not hasattr(select, "get_support")):
         raise TypeError(f"select must be a scikit-learn selector like RReliefF(), not {select!r}")
+    return None if select is None else seeded(select)
+
+
+def feature_sets(features: Any) -> tuple[Any, ...]:
+    sets = tuple(features) if isinstance(features, list | tuple) else (features,)
+    if not sets or any(isinstance(one, type) or not hasattr(one, "table") for one in sets):
+        raise TypeError(f"features must be Lags(), Macro() or a list of them, but got {features!r}")
+    return sets
 
 
 def _selected(select: Any, whole: Design) -> Bools:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sscurve.core.arrays import Ints
-from sscurve.core.model import check_count
+from sscurve.core.calendar import DAY
+from sscurve.core.model import check_count, check_types
 from sscurve.core.panel import Panel
 from sscurve.core.sharing import shared
 from sscurve.features.table import Table, column_name, shifted
@@ -30,6 +31,7 @@ class Lags:
     seasonal: bool = True
 
     def __post_init__(self) -> None:
+        check_types(self)
         for name in ("lags", "windows", "changes"):
             given = getattr(self, name)
             if np.ndim(given) != 1:
@@ -46,8 +48,7 @@ class Lags:
 
 def _table(lags: Lags, panel: Panel, column: int) -> Table:
     seen = ~np.isnan(panel.values)
-    daily = panel.calendar.unit in ("weekday", "day")
-    rows = seen.any(axis=1) if daily else np.ones(len(panel), dtype=bool)
+    rows = seen.any(axis=1) if panel.calendar.unit in ("weekday", "day") else np.ones(len(panel), dtype=bool)
     values, own = panel.values[rows], seen[:, column]
     y = values[:, column]
     found = {f"lag_{lag}": shifted(y, lag - 1) for lag in lags.lags}
@@ -73,6 +74,6 @@ def _next_month(panel: Panel) -> Ints:
     if calendar.unit == "month":
         months = calendar.ticks + calendar.stride
     else:
-        later = calendar.stamps + round(calendar.step * 365.25) * 86_400
+        later = calendar.stamps + round(calendar.step * 365.25) * DAY
         months = later.astype("M8[s]").astype("M8[M]").view(np.int64)
     return months % 12 + 1

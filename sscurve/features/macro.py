@@ -8,11 +8,11 @@ import numpy as np
 
 from sscurve.core.arrays import Floats
 from sscurve.core.foreign import check_model
-from sscurve.core.model import FitError
+from sscurve.core.model import FitError, check_types
 from sscurve.core.panel import Panel
 from sscurve.core.replay import known_exog
 from sscurve.core.sharing import shared
-from sscurve.features.releases import Releases, lengthened, own_calendars
+from sscurve.features.releases import Releases, own_calendars
 from sscurve.features.table import Table, column_name
 
 
@@ -34,11 +34,14 @@ class Macro:
     perfect_foresight: bool = False
 
     def __post_init__(self) -> None:
+        check_types(self)
+        if isinstance(self.delay, Mapping):
+            object.__setattr__(self, "delay", dict(self.delay))
         for delay in self.delay.values() if isinstance(self.delay, Mapping) else [self.delay]:
-            if not isinstance(delay, int | np.integer) or delay < 0:
+            if isinstance(delay, bool) or not isinstance(delay, int | np.integer) or delay < 0:
                 raise ValueError(f"a delay is a whole number of periods, zero or more, but got {delay!r}")
         if self.columns is not None:
-            names = [self.columns] if isinstance(self.columns, str) else self.columns
+            names = [self.columns] if np.isscalar(self.columns) else self.columns
             object.__setattr__(self, "columns", tuple(names))
         if self.forecast is not None:
             check_model(self.forecast)
@@ -73,7 +76,7 @@ class Macro:
 
     def _on_target_date(self, panel: Panel, exog: Panel | None, horizon: int) -> Table:
         series, columns = self._series(exog if self.perfect_foresight else known_exog(exog, panel)), []
-        longer = lengthened(panel.calendar, horizon)
+        longer = panel.calendar.lengthened(horizon)
         for one in series:
             times = one.clock(longer)[0]
             if self.perfect_foresight:

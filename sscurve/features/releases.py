@@ -1,19 +1,18 @@
 """When each figure of a macro series comes out."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.calendar import Calendar, infer_calendar
+from sscurve.core.calendar import DAY, Calendar, infer_calendar
 from sscurve.core.model import FitError, has_converged
 from sscurve.core.panel import Panel
 from sscurve.core.replay import fit_shared
 from sscurve.features.table import shifted
 
-_DAY = 86_400
 _HOLIDAYS = 4  # days for which a daily figure stays the latest, when those after it are blank
 
 
@@ -50,8 +49,8 @@ class Releases:
         if not rows.dated or rows.unit == "second":
             return rows.stamps, rows.stamps
         if own.unit == rows.unit or own.unit == "month":
-            return _period_ends(rows, rows.ticks), rows.stamps
-        return (rows.stamps // _DAY + 1) * _DAY - 1, rows.stamps
+            return rows.period_ends(rows.ticks), rows.stamps
+        return (rows.stamps // DAY + 1) * DAY - 1, rows.stamps
 
     def count_by(self, time: int | Ints, delay: int) -> Any:
         """How many of its figures are out by then, for one time or several."""
@@ -61,8 +60,8 @@ class Releases:
         """The last figure due by each time and dated no later than each stamp; NaN if it is missing."""
         calendar, values = self.panel.calendar, self.panel.values[:, 0]
         if calendar.regular:
-            grace = _HOLIDAYS if calendar.unit in ("weekday", "day") else 0
-            calendar, values = lengthened(calendar, grace + 1), np.r_[values, np.full(grace + 1, np.nan)]
+            grace = _HOLIDAYS if calendar.daily else 0
+            calendar, values = calendar.lengthened(grace + 1), np.r_[values, np.full(grace + 1, np.nan)]
             for _ in range(grace):
                 values = np.where(np.isnan(values), shifted(values, 1), values)
         due = np.searchsorted(self._release(calendar.ticks, delay), times, "right")
@@ -87,26 +86,4 @@ class Releases:
         if calendar.unit == "month" and 12 % stride == 0:
             # A quarter or a year may be dated by any of its months.
             ticks = ticks - ticks % stride + stride - 1
-        return _period_ends(calendar, ticks + delay * stride)
-
-
-def lengthened(calendar: Calendar, rows: int) -> Calendar:
-    steps = np.arange(1, rows + 1)
-    ticks = np.r_[calendar.ticks, calendar.ticks[-1] + calendar.stride * steps]
-    labels = calendar.index.append(calendar.future(steps))
-    return replace(calendar, ticks=ticks, given=labels, given_rows=np.arange(len(ticks)))
-
-
-def _period_ends(calendar: Calendar, ticks: Ints) -> Ints:
-    """The last second of each tick's month, week or day."""
-    if calendar.unit in ("row", "second"):
-        return ticks
-    if calendar.unit == "month":
-        return (ticks + 1).astype("M8[M]").astype("M8[s]").view(np.int64) - 1
-    first_monday = 4
-    days = {
-        "week": first_monday + 7 * ticks + 6,
-        "weekday": first_monday + 7 * (ticks // 5) + ticks % 5,
-        "day": ticks,
-    }[calendar.unit]
-    return (days + 1) * _DAY - 1
+        return calendar.period_ends(ticks + delay * stride)

@@ -6,14 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Floats, Ints
+from sscurve.core.arrays import ROUNDING, Floats, Ints
 from sscurve.core.gaps import column_means, last_observed
 from sscurve.core.model import FitError, Model, Results
 from sscurve.core.panel import Data, Labelled, Panel, as_panel
 
 MAX_PERSISTENCE = 0.99
 MIN_PAIRS = 3
-ROUNDING = 1e-12  # a spread below this share of a series' size is rounding error
 
 
 @dataclass(frozen=True)

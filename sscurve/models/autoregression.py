@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sscurve.core.arrays import Floats, Ints
+from sscurve.core.arrays import ROUNDING, Floats, Ints
 from sscurve.core.gaps import column_means
 from sscurve.core.model import FitError
-from sscurve.models.ar1 import MAX_PERSISTENCE, ROUNDING
+from sscurve.models.ar1 import MAX_PERSISTENCE
 
 _COLLINEAR = 1e-9  # directions of standardised data weaker than this share of the strongest are left out
 

@@ -10,8 +10,8 @@ import pandas as pd
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import Steps, as_horizons
 from sscurve.core.foreign import check_model
-from sscurve.core.model import Model, Results, check_count, family_of, has_converged
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.model import Model, Results, check_count, check_types, family_of, has_converged
+from sscurve.core.panel import Data, Panel, as_exog, as_panel
 from sscurve.core.replay import fit_shared, replay
 from sscurve.core.sharing import sharing
 
@@ -36,6 +36,7 @@ class MinVariance:
     replays: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
+        check_types(self)
         check_count("initial", self.initial)
         check_count("step", self.step)
         if not 0 <= self.shrinkage < np.inf:
@@ -88,7 +89,7 @@ class Combination(Model):
         return families.pop() if len(families) == 1 else "combination"
 
     def fit(self, y: Data, exog: Data = None) -> "CombinationResults":
-        return CombinationResults(self, as_panel(y), None if exog is None else as_panel(exog))
+        return CombinationResults(self, as_panel(y), as_exog(exog))
 
 
 class CombinationResults(Results):

@@ -14,8 +14,8 @@ from sscurve.core.forecast import CalibratedForecast, Forecast, Steps, as_horizo
 from sscurve.core.foreign import check_model
 from sscurve.core.gaps import carried_forward, column_means
 from sscurve.core.jit import kernel
-from sscurve.core.model import FitError, Model, Results, check_count, family_of, has_converged
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.model import FitError, Model, Results, check_count, check_types, family_of, has_converged
+from sscurve.core.panel import Data, Panel, as_exog, as_panel
 from sscurve.core.replay import fit_shared, known_exog, replay
 
 _SLACK = 1e-9  # keeps a rank such as 0.9 × 10 from rounding up to 10
@@ -43,6 +43,7 @@ class Conformal(Model):
     replays: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
+        check_types(self)
         check_model(self.model)
         check_count("initial", self.initial)
         if self.step is not None:
@@ -65,7 +66,7 @@ class Conformal(Model):
         return family_of(self.model)
 
     def fit(self, y: Data, exog: Data = None) -> "ConformalResults":
-        return ConformalResults(self, as_panel(y), None if exog is None else as_panel(exog))
+        return ConformalResults(self, as_panel(y), as_exog(exog))
 
 
 class ConformalResults(Results):

@@ -11,9 +11,9 @@ import pandas as pd
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import Steps, as_horizons
 from sscurve.core.model import FitError, Model, Results
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.panel import Data, Panel, as_exog, as_panel
 from sscurve.core.sharing import sharing
-from sscurve.features.design import Design, check_selector, design, seeded
+from sscurve.features.design import Design, design, feature_sets, own_selector, seeded
 from sscurve.features.lags import Lags
 
 
@@ -38,24 +38,17 @@ class Direct(Model):
             raise TypeError(
                 f"estimator must be a scikit-learn regressor like Ridge(), not {self.estimator!r}"
             )
-        if isinstance(self.features, list):
-            object.__setattr__(self, "features", tuple(self.features))
-        if not self.feature_sets or any(
-            isinstance(f, type) or not hasattr(f, "table") for f in self.feature_sets
-        ):
-            raise TypeError(f"features must be Lags(), Macro() or a list of them, but got {self.features!r}")
-        check_selector(self.select)
+        # Copies, since regressions are fitted late, when the user's own objects may have changed.
+        vars(self).update(estimator=seeded(self.estimator), select=own_selector(self.select))
+        sets = feature_sets(self.features)
+        object.__setattr__(self, "features", sets if len(sets) > 1 else sets[0])
         if self.target not in ("level", "change"):
             raise ValueError(f"target must be 'level' or 'change', but got {self.target!r}")
         if self.pool is not None:
             object.__setattr__(self, "pool", tuple(np.unique(as_horizons(self.pool)).tolist()))
 
-    @property
-    def feature_sets(self) -> tuple[Any, ...]:
-        return self.features if isinstance(self.features, tuple) else (self.features,)
-
     def fit(self, y: Data, exog: Data = None) -> "DirectResults":
-        return DirectResults(self, as_panel(y), None if exog is None else as_panel(exog))
+        return DirectResults(self, as_panel(y), as_exog(exog))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +80,13 @@ class DirectResults(Results):
 
     def __init__(self, model: Direct, panel: Panel, exog: Panel | None) -> None:
         self.model, self.panel, self.exog = model, panel, exog
-        self._template = seeded(model.estimator)
+        self._features = feature_sets(model.features)
+        # From a holiday, the forecast is that of the last open day, for as many more steps.
+        self._holidays = int(np.isnan(panel.values[::-1]).all(axis=1).argmin()) if panel.calendar.daily else 0
+        self._open = panel.window(0, len(panel) - self._holidays) if self._holidays else panel
         self._regressions: dict[tuple[int, ...], list[Regression | None]] = {}
         self._validated = False
-        for features in model.feature_sets:  # missing macro series are an error of the fit
+        for features in self._features:  # missing macro series are an error of the fit
             features.table(panel, exog, 0, 1)
 
     def forecast_mean(self, horizons: Ints) -> Floats:
@@ -99,12 +95,12 @@ class DirectResults(Results):
             for row, horizon in enumerate(horizons.tolist()):
                 for column, regression in enumerate(self.regressions(horizon)):
                     if regression is not None:
-                        mean[row, column] = regression.forecasts[horizon]
+                        mean[row, column] = regression.forecasts[horizon + self._holidays]
         return mean
 
     def regressions(self, horizon: int) -> list[Regression | None]:
         """One per column, or None where the column has no forecast."""
-        group = tuple(sorted({horizon, *(self.model.pool or ())}))
+        group = tuple(sorted({horizon + self._holidays, *(self.model.pool or ())}))
         if group not in self._regressions:
             self._regressions[group] = self._fit(group)
         return self._regressions[group]
@@ -131,7 +127,7 @@ class DirectResults(Results):
             regression = None
             try:
                 rows = design(
-                    model.feature_sets, model.select, model.target, self.panel, self.exog, column, horizons
+                    self._features, model.select, model.target, self._open, self.exog, column, horizons
                 )
                 regression = self._regress(rows, horizons)
             except FitError as error:
@@ -150,7 +146,7 @@ class DirectResults(Results):
             raise FitError(f"no forecast, since the origin lacks {', '.join(blank)}")
         # The rows hold no NaN, and settings need checking once: the two checks cost as much as a linear fit.
         with config_context(assume_finite=True, skip_parameter_validation=self._validated):
-            estimator = copy.deepcopy(self._template)
+            estimator = copy.deepcopy(self.model.estimator)
             estimator.fit(rows.X.copy(), rows.y.copy())
             self._validated = True
             forecasts = rows.base + np.ravel(estimator.predict(rows.latest.copy()))

@@ -9,7 +9,7 @@ import pandas as pd
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.foreign import check_model
 from sscurve.core.gaps import column_means
-from sscurve.core.model import Model, Results, has_converged
+from sscurve.core.model import Model, Results, check_types, has_converged
 from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.core.replay import fit_shared
 from sscurve.core.sharing import shared
@@ -34,6 +34,7 @@ class DNS(Model):
     check_units: bool = True
 
     def __post_init__(self) -> None:
+        check_types(self)
         check_model(self.dynamics)
         if self.adjustment not in (None, "bias", "convexity"):
             raise ValueError(f"adjustment must be None, 'bias' or 'convexity', but got {self.adjustment!r}")

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sscurve.core.arrays import Floats
+from sscurve.core.arrays import ROUNDING, Floats
 from sscurve.core.model import FitError, check_count
 from sscurve.core.panel import Data, as_panel
-from sscurve.models.ar1 import ROUNDING
 from sscurve.models.series.variation import observed, require_noise
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sscurve.core.arrays import Floats
+from sscurve.core.arrays import ROUNDING, Floats
 from sscurve.core.model import Model
 from sscurve.core.panel import Data, as_panel
-from sscurve.models.ar1 import ROUNDING, AR1Results, consecutive_pairs, least_squares_line
+from sscurve.models.ar1 import AR1Results, consecutive_pairs, least_squares_line
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from sscurve.core.gaps import column_means
 from sscurve.core.model import Model, Results
 from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.core.sharing import sharing
+from sscurve.features.design import feature_sets
 from sscurve.features.lags import Lags
 from sscurve.models.direct import Direct
 
@@ -34,14 +35,17 @@ class QuantileDirect(Model):
     quantiles: Sequence[float] = (0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975)
 
     def __post_init__(self) -> None:
+        if np.ndim(self.quantiles) != 1:
+            raise TypeError(f"quantiles must be a list of levels, but got {self.quantiles!r}")
         levels = sorted({float(level) for level in self.quantiles})
         if not all(0 < level < 1 for level in levels) or 0.5 not in levels[1:-1]:
             raise ValueError(
                 f"quantiles must lie between 0 and 1, with 0.5 in their midst, not {self.quantiles!r}"
             )
         object.__setattr__(self, "quantiles", tuple(levels))
+        object.__setattr__(self, "features", feature_sets(self.features))
         if self.estimator is not None:
-            object.__setattr__(self, "features", Direct(self.estimator, self.features).features)
+            object.__setattr__(self, "estimator", Direct(self.estimator).estimator)
             settings = self.estimator.get_params()
             if "quantile" not in settings or settings.get("loss", "quantile") != "quantile":
                 raise TypeError(

@@ -2,13 +2,13 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.gaps import carried_forward
-from sscurve.core.model import Model, Results
+from sscurve.core.model import Model, Results, check_types
 from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.core.running import running_mean, running_variance
 from sscurve.curve.forwards import across_maturities, forward_drift
@@ -16,8 +16,15 @@ from sscurve.curve.forwards import across_maturities, forward_drift
 MEMORY = 3.0  # the half-life, in years, of whatever counts as usual
 
 
+@dataclass(frozen=True)
 class Rule(Model):
     """The latest observation plus a change that has a closed form, so a replay gets all origins at once."""
+
+    def __post_init__(self) -> None:
+        check_types(self)
+        for name in (field.name for field in fields(self) if field.type is float):
+            if not 0 < (years := getattr(self, name)) < math.inf:
+                raise ValueError(f"{name} must be a positive number of years, but got {years!r}")
 
     @abstractmethod
     def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
@@ -40,12 +47,6 @@ class RuleResults(Results):
         return self.model.past_forecasts(self.panel, np.array([len(self.panel)]), horizons)[0]
 
 
-def _check_years(**spans: float) -> None:
-    for name, value in spans.items():
-        if not 0 < value < math.inf:
-            raise ValueError(f"{name} must be a positive number of years, but got {value!r}")
-
-
 @dataclass(frozen=True)
 class ForwardDrift(Rule):
     """Yields move to their forward rates, less a risk premium.
@@ -59,7 +60,7 @@ class ForwardDrift(Rule):
     half_life: float = MEMORY
 
     def __post_init__(self) -> None:
-        _check_years(half_life=self.half_life)
+        super().__post_init__()
         if self.sharpe is not None and not math.isfinite(self.sharpe):
             raise ValueError(f"sharpe must be a finite number or None, but got {self.sharpe!r}")
 
@@ -86,9 +87,6 @@ class MeanReversion(Rule):
 
     half_life: float = MEMORY
 
-    def __post_init__(self) -> None:
-        _check_years(half_life=self.half_life)
-
     def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
         gap = (running_mean(panel, panel.values, self.half_life) - carried_forward(panel.values))[rows]
         return gap[:, None] * (1 - 0.5 ** (years / self.half_life))[:, None]
@@ -104,9 +102,6 @@ class Momentum(Rule):
     half_life: float = 0.25
     peak: float = 1.0
     reach: float = 3.0
-
-    def __post_init__(self) -> None:
-        _check_years(half_life=self.half_life, peak=self.peak, reach=self.reach)
 
     def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
         speed = _last_changes(panel)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sscurve.core.forecast import Steps, as_horizons
 from sscurve.core.model import Model, family_of
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.panel import Data, Panel, as_exog, as_panel
 from sscurve.models.combination import Combination, CombinationResults
 from sscurve.models.weights import Winner
 
@@ -39,9 +39,7 @@ class BestOf(Model):
 
     def fit(self, y: Data, exog: Data = None) -> "BestOfResults":
         names = [name for name, _ in self.models]
-        return BestOfResults(
-            names, self._combination(), as_panel(y), None if exog is None else as_panel(exog)
-        )
+        return BestOfResults(names, self._combination(), as_panel(y), as_exog(exog))
 
     def _combination(self) -> Combination:
         return Combination([model for _, model in self.models], Winner(self.window, self.initial, self.step))

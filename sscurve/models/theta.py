@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Floats, Ints
+from sscurve.core.arrays import ROUNDING, Floats, Ints
 from sscurve.core.gaps import last_observed
 from sscurve.core.model import FitError, Model, Results
 from sscurve.core.panel import Data, Labelled, Panel, as_panel
-from sscurve.models.ar1 import ROUNDING
 
 _MIN_OBSERVATIONS = 4
 

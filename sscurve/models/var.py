@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Bools, Floats, Ints
-from sscurve.core.model import Model, Results, check_count
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.model import Model, Results, check_count, check_types
+from sscurve.core.panel import Data, Panel, as_exog, as_panel
 from sscurve.core.replay import fit_shared
 from sscurve.core.sharing import sharing
-from sscurve.features.design import check_selector, design
+from sscurve.features.design import design, own_selector
 from sscurve.features.macro import Macro
 from sscurve.features.table import Table
 from sscurve.models.autoregression import Autoregression, estimate_ridge_var, estimate_var
@@ -34,7 +34,7 @@ class VAR(Model):
 
     def __post_init__(self) -> None:
         check_count("order", self.order)
-        check_selector(self.select)
+        object.__setattr__(self, "select", own_selector(self.select))
         if self.features is None:
             if self.select is not None:
                 raise ValueError("select chooses among macro series, so it needs features=Macro()")
@@ -47,7 +47,7 @@ class VAR(Model):
         panel = as_panel(y)
         if self.features is None:
             return VARResults(panel, lambda values: estimate_var(values, self.order))
-        exog = None if exog is None else as_panel(exog)
+        exog = as_exog(exog)
         with sharing():
             table = self.features.published(panel, exog)
             kept = [
@@ -74,6 +74,7 @@ class BVAR(Model):
 
     def __post_init__(self) -> None:
         check_count("order", self.order)
+        check_types(self)
         if not 0 < self.alpha < math.inf:
             raise ValueError(f"alpha must be a positive penalty, but got {self.alpha!r}")
 

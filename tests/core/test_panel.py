@@ -108,3 +108,45 @@ def test_new_rows_must_be_later_and_on_the_calendar():
 def test_bad_horizons_are_refused(steps):
     with pytest.raises((ValueError, TypeError)):
         as_horizons(steps)
+
+
+@pytest.mark.parametrize(
+    ("freq", "last"),
+    [("QE", "2011-02-28"), ("QE", "2011-01-12"), ("BQE", "2011-02-11"), ("YE", "2041-06-30")],
+)
+def test_an_unfinished_last_period_keeps_the_calendar(freq, last):
+    dates = pd.date_range("2001-01-01", periods=43, freq=freq)
+    y = series_on(dates[:40].append(pd.DatetimeIndex([last])))
+    for panel in as_panel(y), as_panel(y[:40]).extended(y[40:]):
+        assert panel.index.equals(y.index)
+        assert panel.calendar.future(as_horizons(2)).tolist() == dates[41:].tolist()
+
+
+@pytest.mark.parametrize(("freq", "shift"), [("W-FRI", 3), ("W-FRI", -1), ("W-MON", -3), ("W-MON", 1)])
+def test_a_holiday_may_move_a_weekly_row_across_the_weekend(freq, shift):
+    dates = pd.date_range("2001-01-01", periods=41, freq=freq)
+    calendar = as_panel(
+        series_on(dates[:40] + pd.to_timedelta(shift * (np.arange(40) % 13 == 0), "D"))
+    ).calendar
+    assert (calendar.unit, len(calendar)) == ("week", 40)
+    assert calendar.future(as_horizons(1))[0] == dates[40]
+
+
+def test_business_days_keep_their_grid_when_most_are_absent():
+    dates = pd.bdate_range("2001-01-01", periods=400)
+    kept = np.r_[True, np.random.default_rng(0).random(398) < 0.4, True]
+    assert as_panel(series_on(dates[kept])).index.tolist() == dates.tolist()
+
+
+@pytest.mark.parametrize("jitter", [0, 20])
+def test_later_dates_do_not_set_the_step_of_an_irregular_window(jitter):
+    early = pd.date_range("2001-01-01", periods=30, freq="ME")
+    early += pd.to_timedelta(np.random.default_rng(0).integers(0, jitter + 1, 30), "D")
+    y = series_on(early.append(pd.bdate_range("2004-01-01", periods=60)))
+    assert as_panel(y).window(0, 30).fingerprint == as_panel(y[:30]).fingerprint
+
+
+@pytest.mark.parametrize("written", [lambda dates: dates.strftime("%Y-%m-%d"), lambda dates: dates.date])
+def test_new_rows_may_write_their_dates_as_the_first_did(written):
+    y = series_on(written(pd.date_range("2001-01-31", periods=12, freq="ME")))
+    assert as_panel(y.iloc[:10]).extended(y.iloc[10:]).fingerprint == as_panel(y).fingerprint

@@ -97,3 +97,10 @@ def test_bad_settings_are_named():
         ss.Direct(Ridge(-1)).fit(curve(50)).forecast(1)
     with pytest.raises(ValueError, match="features=Macro"):
         ss.VAR(select=ss.RReliefF())
+
+
+def test_from_a_holiday_the_forecast_is_that_of_the_last_open_day():
+    y = ss.datasets.us_zero_coupon().iloc[-80:, -2:].set_axis(pd.bdate_range("2020-01-01", periods=80))
+    y.iloc[-2:] = np.nan
+    model = ss.Direct(Ridge())
+    pd.testing.assert_frame_equal(model.fit(y).forecast([1, 5]), model.fit(y[:-2]).forecast([3, 7]))
