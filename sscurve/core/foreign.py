@@ -11,7 +11,7 @@ import pandas as pd
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import Forecast, Steps, as_horizons
 from sscurve.core.model import Model, Results, has_converged
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.panel import Panel
 
 
 def check_model(model: Any) -> None:
@@ -23,7 +23,7 @@ def check_model(model: Any) -> None:
         raise TypeError(f"{type(model).__name__} is a regressor, not a model; wrap it in Direct")
 
 
-def fit_any(model: Any, panel: Panel, exog: Data = None) -> Results:
+def fit_any(model: Any, panel: Panel, exog: Panel | None) -> Results:
     """Fit one of the library's models or a user's own, and get results that work in arrays.
 
     A user's fit has its own copy of the object and of the data, so nothing carries from one to the next.
@@ -32,7 +32,7 @@ def fit_any(model: Any, panel: Panel, exog: Data = None) -> Results:
         return model.fit(panel, exog)
     model, given = copy.deepcopy(model), {}
     if exog is not None and _takes_exog(model.fit):
-        given["exog"] = as_panel(exog).to_frame().copy()
+        given["exog"] = exog.to_frame().copy()
     fitted = model.fit(panel.label(panel.values.copy()), **given)
     ours = isinstance(fitted, Results) and type(fitted).forecast is Results.forecast
     if ours and fitted.panel.columns.equals(panel.columns):

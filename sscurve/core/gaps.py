@@ -37,6 +37,11 @@ def runs(pattern: Bools) -> Iterator[tuple[int, int]]:
     return pairwise([*starts, len(pattern)])
 
 
+def runs_of_zeros(series: Floats) -> list[list[int]]:
+    """The start and stop of each."""
+    return np.flatnonzero(np.diff(series == 0, prepend=False, append=False)).reshape(-1, 2).tolist()
+
+
 def changes_per_step(values: Floats, times: Floats) -> Floats:
     """Each observation less the one before it, over the root of the time between them."""
     before = latest_rows(values)[:-1]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats
 from sscurve.core.calendar import Calendar, infer_calendar
+from sscurve.core.gaps import runs_of_zeros
 from sscurve.core.maturity import as_maturities
 
 # A DataFrame, or a Series where the user gave a single series.
@@ -92,7 +93,7 @@ class Panel:
         new_rows = new_rows.set_axis(_time_index(new_rows.index))
         if len(new_rows) and not new_rows.index.min() > self.index[-1]:
             raise ValueError(f"the new rows must come after {describe_label(self.index[-1])}")
-        longer = as_panel(pd.concat([self.to_frame(), new_rows]))
+        longer = _checked(pd.concat([self.to_frame(), new_rows]))
         old, new = self.calendar, longer.calendar
         if old.unit != new.unit or (old.regular and old.stride != new.stride):
             raise ValueError(f"the new rows do not lie on the fit's calendar of {old.unit}s")
@@ -101,6 +102,13 @@ class Panel:
 
 def as_panel(y: Data) -> Panel:
     """Check a frame, series or array, sort it by date, and add the rows that its calendar implies."""
+    panel = _checked(y)
+    if panel is not y and not panel.values.all() and getattr(y, "attrs", {}).get("zeros") != "data":
+        _refuse_stored_gaps(panel)
+    return panel
+
+
+def _checked(y: Data) -> Panel:
     if isinstance(y, Panel):
         return y
     if not isinstance(y, pd.DataFrame | pd.Series):
@@ -133,9 +141,9 @@ def as_panel(y: Data) -> Panel:
 
 
 def as_exog(exog: Data) -> Panel | None:
-    """The same for macro series, of which there may be none."""
+    """The same for macro series, if there are any. Their zeros are always data."""
     try:
-        return None if exog is None else as_panel(exog)
+        return None if exog is None else _checked(exog)
     except (TypeError, ValueError) as error:
         raise type(error)(f"exog: {error}") from None
 
@@ -143,6 +151,24 @@ def as_exog(exog: Data) -> Panel | None:
 def describe_label(label: object) -> str:
     """A row's label as a message should print it: a date has no midnight after it."""
     return str(label).removesuffix(" 00:00:00")
+
+
+def _refuse_stored_gaps(panel: Panel) -> None:
+    """Refuse a run of zeros that a series enters and leaves by leaps far beyond any of its other moves."""
+    for name, column in zip(panel.columns, panel.values.T, strict=True):
+        rows = np.flatnonzero(~np.isnan(column))
+        series = column[rows]
+        moves = np.abs(np.diff(series[series != 0]))
+        if not moves.any():  # an indicator has zeros and one other value
+            continue
+        leap = max(10 * moves.mean(), 2 * moves.max())
+        for start, stop in runs_of_zeros(series):
+            if 0 < start < stop - 1 < len(series) - 1 and np.abs(series[[start - 1, stop]]).min() > leap:
+                first, last = map(describe_label, panel.index[rows[[start, stop - 1]]])
+                raise ValueError(
+                    f"column {name} has a run of {stop - start} zeros from {first} to {last}, far from the "
+                    'values around it; make them NaN if that is a gap, or set y.attrs["zeros"] = "data"'
+                )
 
 
 def _numbers(y: pd.DataFrame | pd.Series) -> Floats:

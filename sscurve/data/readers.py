@@ -110,7 +110,10 @@ def read_yields(
     failures: list[NoTableError] = []
     for _, equals in groupby(sorted(open_sheets(source, sheet, encoding), key=rank), rank):
         if parts := _read_each(read, list(equals), failures):
-            return _finish(_join_curves(parts), freq).sort_index(axis=1)
+            y = _finish(_join_curves(parts), freq).sort_index(axis=1)
+            if zeros == "data":
+                y.attrs["zeros"] = zeros  # so that the models take them too
+            return y
     raise _most_telling(failures)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Floats
+from sscurve.core.gaps import runs_of_zeros
 from sscurve.core.maturity import normalise
 from sscurve.core.panel import describe_label
 from sscurve.core.units import TO_PERCENT, Units, Verdict, judge_units
@@ -124,7 +125,7 @@ def settle_zeros(table: pd.DataFrame, zeros: Zeros | None, *, yields: bool) -> p
         ):
             runs = [(0, len(rows))] if (values[rows] > 0).any() else []
         else:
-            runs = _runs_of_zeros(values[rows, column], yields=yields)
+            runs = _stored_gaps(values[rows, column], yields=yields)
         for start, stop in runs:
             if zeros is None:
                 first, last = (describe_label(table.index[rows[row]]) for row in (start, stop - 1))
@@ -136,14 +137,13 @@ def settle_zeros(table: pd.DataFrame, zeros: Zeros | None, *, yields: bool) -> p
     return table.mask(gaps)
 
 
-def _runs_of_zeros(series: Floats, *, yields: bool) -> list[tuple[int, int]]:
+def _stored_gaps(series: Floats, *, yields: bool) -> list[tuple[int, int]]:
     others = series[series != 0]
     move = np.abs(np.diff(others)).mean() if len(others) > 1 else 0.0
     if not len(others) or not (yields or move):  # an indicator has zeros and one other value
         return []
-    edges = np.flatnonzero(np.diff(series == 0, prepend=False, append=False)).reshape(-1, 2)
     runs = []
-    for start, stop in edges.tolist():
+    for start, stop in runs_of_zeros(series):
         leap = min(abs(series[row]) for row in (start - 1, stop) if 0 <= row < len(series))
         if (leap > 2 or leap > max(0.3, 6 * move)) if yields else (leap > 10 * move and stop - start > 1):
             runs.append((start, stop))

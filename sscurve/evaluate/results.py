@@ -114,7 +114,7 @@ class TournamentResults:
         return self._by_cell(self._field.scores, self.names)
 
     def leaderboard(self) -> pd.DataFrame:
-        """Means over the cells, best first by `charged_rmse`, so that no failure can lift a model."""
+        """Means over the cells, best first by `charged_rmse`, so that leaving out hard dates gains nothing."""
         field, scores, winners = self._field, self._field.scores, self._best(self.names)[0]
         made = scores["n"].sum(axis=(1, 2))
         means = {name: average(scores[name], (1, 2)) for name in scores if name not in ("n", "r2")}

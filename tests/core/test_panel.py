@@ -150,3 +150,17 @@ def test_later_dates_do_not_set_the_step_of_an_irregular_window(jitter):
 def test_new_rows_may_write_their_dates_as_the_first_did(written):
     y = series_on(written(pd.date_range("2001-01-31", periods=12, freq="ME")))
     assert as_panel(y.iloc[:10]).extended(y.iloc[10:]).fingerprint == as_panel(y).fingerprint
+
+
+def test_a_gap_stored_as_zeros_is_refused_unless_they_are_declared_data():
+    y = series_on(pd.date_range("2001-01-31", periods=40, freq="ME")) / 10 + 8
+    y.iloc[10:14] = 0
+    with pytest.raises(ValueError, match="4 zeros from 2001-11-30 to 2002-02-28"):
+        as_panel(y)
+    y.attrs["zeros"] = "data"
+    assert (as_panel(y[5:]).values == 0).sum() == 4
+
+
+@pytest.mark.parametrize("values", [[0.5] * 50 + [0.25, 0, 0, 0, 0.25], [1, 0, 0, 1, 1], [8, 8.1, 8, 0, 0]])
+def test_zeros_that_a_series_could_reach_are_data(values):
+    assert as_panel(values).values[:, 0].tolist() == values

@@ -91,3 +91,10 @@ def test_macro_keeps_indicators_but_not_gaps_of_zeros():
     with pytest.raises(ValueError, match="jobless has a run of 10 zeros"):
         macro(x.to_csv())
     assert macro(x.to_csv(), columns=["Recession"]).columns.tolist() == ["recession"]
+
+
+def test_zeros_read_as_data_can_be_fitted():
+    y = ss.datasets.us_zero_coupon()["1985":]
+    y.iloc[10:14, -1] = 0
+    read = ss.read_yields(io.StringIO(y.to_csv()), zeros="data")
+    assert (ss.AR1().fit(read).panel.values == 0).sum() == 4
