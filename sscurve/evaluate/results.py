@@ -1,7 +1,6 @@
 """A tournament's tables. A cell is one maturity at one horizon."""
 
 from collections.abc import Hashable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -69,7 +68,7 @@ class TournamentResults:
             "Tournament", facts, board, ["confidence_set() tests whether a win is real."]
         )._repr_html_()
 
-    @cached_property
+    @property
     def forecasts(self) -> pd.DataFrame:
         """Every forecast whose target lies within the data, from each maturity's first observation on."""
         mean, lower, upper, actual, benchmark = self._arrays
@@ -92,7 +91,7 @@ class TournamentResults:
             }
         )
 
-    @cached_property
+    @property
     def failures(self) -> pd.DataFrame:
         """One row per model, origin and reason, with the number of forecasts that it cost."""
         rows = []
@@ -105,7 +104,7 @@ class TournamentResults:
             rows += [(record.name, self.origins[origin], *item) for item in lost.items()]
         return pd.DataFrame(rows, columns=["model", "origin", "reason", "forecasts"])
 
-    @cached_property
+    @property
     def scores(self) -> pd.DataFrame:
         """One row per model and cell, on the dates that the model and the random walk both have.
 
@@ -201,13 +200,16 @@ class TournamentResults:
         losses = np.nansum(scaled, axis=(2, 3))[:, ~np.isnan(scaled[-1]).all(axis=(1, 2))]
         # The errors of a single split all overlap, which leaves nothing to test.
         overlap = len(self.horizons) if self._pooled else self._overlap(self.horizons[rows].max())
-        pvalues = significance.confidence_set(losses, overlap)
+        # A model that made none of these forecasts has charges alone, which are other models' errors.
+        entered = np.r_[field.scores["n"][entries][:, rows][..., columns].any(axis=(1, 2)), True]
+        losses[~entered], pvalues = np.nan, np.full(len(losses), np.nan)
+        pvalues[entered] = significance.confidence_set(losses[entered], overlap)
         dm = np.array([significance.diebold_mariano(loss, losses[-1], overlap) for loss in losses])
         total = losses.sum(axis=1)
         table = {
             "loss": ratio(total, total[-1]),
             "pvalue": pvalues,
-            "included": ~(pvalues < size),
+            "included": entered & ~(pvalues < size),
             "dm_statistic": dm[:, 0],
             "dm_pvalue": dm[:, 1],
         }

@@ -210,3 +210,19 @@ def test_a_model_of_one_series_fails_only_at_the_maturity_that_it_cannot_fit():
     assert first["status"].tolist() == ["failed", "ok", "ok"]
     assert first["forecast"][1:].tolist() == ss.LocalLevel().fit(y.iloc[:96, 1:]).forecast(1).iloc[0].tolist()
     assert race.failures["reason"][0].startswith("column 3.0: this model needs at least")
+
+
+def test_a_model_that_never_forecasts_is_outside_the_confidence_set():
+    y = ss.datasets.us_zero_coupon().iloc[-150:, -2:]
+    race = ss.tournament({"walk": ss.RandomWalk(), "never": ss.DNS(0.7)}, y, step=1, horizons=[1], n_jobs=1)
+    table = race.confidence_set()
+    assert table.index[~table["included"]].tolist() == ["never"]
+    assert np.isnan(table.loc["never", "loss"])
+
+
+def test_editing_a_table_changes_no_later_one():
+    race = ss.tournament({"AR": ss.AR1()}, ss.datasets.us_zero_coupon().iloc[-110:], n_jobs=1)
+    for name in ("forecasts", "scores", "failures"):
+        table = getattr(race, name)
+        del table["model"]
+        assert "model" in getattr(race, name)
