@@ -42,7 +42,7 @@ KINDS = ("short", "long", "gappy", "flat", "negative", "unit root", "40%")
 MATURITIES = np.array([0.25, 0.5, 1, 2, 3, 5, 7, 10, 15, 20, 30])
 OUTCOMES = ("fits", "refused", "not converged", "crashes", "non-finite", "false convergence", "beaten")
 # Starts of the wide search: 100, and more where the default itself makes dozens of climbs.
-WIDE_STARTS = dict.fromkeys(MODELS, 100) | {"MarkovSwitching": 300, "AFGNS": 150}
+WIDE_STARTS = dict.fromkeys(MODELS, 100) | {"MarkovSwitching": 300, "AFGNS": 200}
 
 
 def awkward_panel(kind: str, rng: np.random.Generator) -> pd.DataFrame:

@@ -52,7 +52,7 @@ class AFGNSLikelihood(CurveLikelihood):
     pairs = 2
     decay_multiples = ()
     scattered_starts = 6
-    patience = 24
+    patience = 36
 
     def __init__(self, panel: Panel) -> None:
         factors = (*FACTORS, "slope2", "curvature2")

@@ -88,3 +88,7 @@ def test_a_series_far_from_zero_converges(model):
     assert far.converged
     assert far.llf == pytest.approx(near.llf, abs=1e-4)
     assert far.forecast([12]).item() - 1e8 == pytest.approx(near.forecast([12]).item(), abs=1e-3)
+
+
+def test_the_bound_settles_on_the_highest_of_its_close_peaks_in_japan():
+    assert ss.ShadowAFNS(None).fit(reference_yields("jp_mof_monthly")).llf > 6366.0

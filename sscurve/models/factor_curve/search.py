@@ -149,14 +149,14 @@ class FactorLikelihood(FactorStarts):
                 limit = min(tried + self.patience, 2 * self.patience)
 
     def _redrawn(self, params: Floats, rng: np.random.Generator) -> Floats:
-        """These parameters with another decay, and new dynamics for one factor, most likely a faint one."""
+        """These parameters with new dynamics for one factor, most likely a faint one, and perhaps another decay."""
         shape, A, theta, Sigma, sd = self.unpack(params)
         weights, guess = self._factors_at(params)[2], self._guess
         j, reversion = rng.choice(len(A), p=weights / weights.sum()), 10 ** rng.uniform(-2, 1)
         A[j], A[:, j], Sigma[j], Sigma[:, j] = 0.0, 0.0, 0.0, 0.0
         A[j, j] = reversion * self.nobs / self.span if self.continuous else 1.5 * math.exp(-reversion) - 0.5
         Sigma[j, j] = guess.Sigma[j, j] * math.exp(rng.normal())
-        shape[0] = self._shape_near(shape[0] * math.exp(0.5 * rng.normal()))[0]
+        shape[0] = self._shape_near(shape[0] * math.exp(rng.choice([0.0, 0.5]) * rng.normal()))[0]
         return self.pack(Factors(shape, A, theta, Sigma, np.hypot(sd, 0.3 * guess.sd)))
 
     def _shape_near(self, decay: float) -> Floats:

@@ -32,7 +32,7 @@ VARIANCE_FLOOR = 1e-4  # as a share of the one-regime variance
 # in a fit that BIC would not prefer to a single regime, since chance alone throws those up.
 FEW_DATES, SMALL_VARIANCE = 5, 0.25
 _LONGEST_STAY = 1 - 1e-6  # two regimes that are never left have no stationary law to start from
-_MAX_STARTS = 100
+_MAX_STARTS = 120
 
 
 class Regimes(NamedTuple):
@@ -224,7 +224,7 @@ class SwitchingLikelihood(Likelihood):
         yield self._start(0.97, 0.5 * spread, variances)
         yield self._start(0.97, -0.5 * spread, variances)
         for count in range(_MAX_STARTS):
-            enough = self.k * (8 if leader.llf > self._convincing else 24)
+            enough = self.k * (8 if leader.llf > self._convincing else 36)
             if count >= enough and not self.is_spurious(leader.params):
                 return
             yield self.scatter(rng) if count % 2 else self._breaks(rng)
