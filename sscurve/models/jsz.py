@@ -60,7 +60,6 @@ class JSZLikelihood(FactorLikelihood):
 
     convexity = True
     least_bias = 0.0  # the drift hides a bias that a restless factor would mend better
-    patience = 24
 
     def __init__(self, panel: Panel) -> None:
         super().__init__(panel, dict.fromkeys(canonical.SHAPE, FREE) | {"decay": DECAY}, FACTORS, True, True)

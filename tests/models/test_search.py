@@ -22,7 +22,6 @@ HIDDEN_PEAKS = {
     "a small, fast pair beside that of AFNS": (568, 1716.215),
     "a faint curvature": (792, 5192.687),
     "an AR root beside an MA root of one": (946, -312.422),
-    "a restless mix along the largest shock": (1081, -875.324),
     "a break the size of one shock": (1137, 426.786),
 }
 

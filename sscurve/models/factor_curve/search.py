@@ -29,7 +29,7 @@ class FactorLikelihood(FactorStarts):
     decay_multiples: tuple[float, ...] = (0.4, 2.5)  # of the first guess, for further starts
     # Squared mean errors as a share of mean squared errors, summed over maturities, that call for restless starts.
     least_bias = 0.05
-    patience = 16  # hops in a row that gain nothing, after which a search ends
+    patience = 28  # hops in a row that gain nothing, after which a search ends
     spurious_fails = False
     _smoothed: tuple[bytes, Any] = (b"", None)  # the last answer of `_factors_at`
 
@@ -116,30 +116,30 @@ class FactorLikelihood(FactorStarts):
 
     def _is_vague(self, params: Floats) -> bool:
         """Whether the sample is short, a factor faint or a mix of them restless."""
-        if (
-            self.convexity
-            and self.correlated
-            and self.unpack(params).A.trace() * self.span > _FAST * 3 * self.nobs
-        ):
-            return True
-        return self.nobs < _SHORT * len(params) or bool(self._factors_at(params)[2].max() > _FAINT)
+        reversion = self.unpack(params).A.diagonal().mean() * self.span / self.nobs
+        restless = self.convexity and self.correlated and reversion > _FAST
+        return (
+            restless or self.nobs < _SHORT * len(params) or bool(self._factors_at(params)[2].max() > _FAINT)
+        )
 
     def _recentred(self, params: Floats) -> Iterator[Floats]:
         """A climb can stall where a rate is near zero and its mean far from the path. This starts it afresh."""
         factors, path = self.unpack(params), self._factors_at(params)[0]
-        if (np.abs(factors.theta - path.mean(axis=0)) > np.ptp(path, axis=0)).any() and np.ptp(
-            path, axis=0
-        ).all():
+        ranges = np.ptp(path, axis=0)
+        if ranges.all() and (np.abs(factors.theta - path.mean(axis=0)) > ranges).any():
             A, theta, _ = self.autoregress(path)
             yield self.pack(factors._replace(A=A, theta=theta))
 
     def _hops(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
         """Where the data say little, optima are many and close: try afar and nearby in turn, until neither helps."""
         tried, limit = 0, self.patience
+        if self.correlated:
+            yield self._singular(leader.params)
         while tried < limit:
             before, tried = leader.llf, tried + 1
             if tried % 2:
-                yield self.afar(tried // 2 * _GOLDEN % 1, rng)
+                start = self.afar(tried // 2 * _GOLDEN % 1, rng)
+                yield self._singular(start) if self.correlated and tried % 4 == 3 else start
             elif tried % 4 == 0 and self.convexity and self.correlated:
                 best = self.unpack(leader.params)
                 yield self._restless(best, self._shocks(best) @ rng.standard_normal(3))
@@ -147,6 +147,12 @@ class FactorLikelihood(FactorStarts):
                 yield self._redrawn(leader.params, rng)
             if leader.llf > before + SAME_OPTIMUM:
                 limit = min(tried + self.patience, 2 * self.patience)
+
+    def _singular(self, params: Floats) -> Floats:
+        """With next to no shock of the last factor's own, where a vague sample often has a second peak."""
+        factors = self.unpack(params)
+        factors.Sigma[-1, -1] *= 0.01
+        return self.pack(factors)
 
     def _redrawn(self, params: Floats, rng: np.random.Generator) -> Floats:
         """These parameters with new dynamics for one factor, most likely a faint one, and perhaps another decay."""
