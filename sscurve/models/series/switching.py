@@ -211,7 +211,7 @@ class SwitchingLikelihood(Likelihood):
         variances = 0.7 * np.exp(rng.standard_normal(k)) if self.switching_variance else rng.uniform(0.4, 1)
         damping = 1 - rng.uniform(0, 0.7, (k, 1)) ** 3
         return self._start(
-            1 - rng.uniform(0.1, 0.8, k) ** 2, spread * rng.standard_normal(k), variances, damping
+            1 - rng.uniform(0.1, 0.95, k) ** 2, spread * rng.standard_normal(k), variances, damping
         )
 
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
@@ -224,18 +224,18 @@ class SwitchingLikelihood(Likelihood):
         yield self._start(0.97, 0.5 * spread, variances)
         yield self._start(0.97, -0.5 * spread, variances)
         for count in range(_MAX_STARTS):
-            enough = self.k * (8 if leader.llf > self._convincing else 36)
+            enough = self.k * (8 if leader.llf > self._convincing else 48)
             if count >= enough and not self.is_spurious(leader.params):
                 return
-            yield self.scatter(rng) if count % 2 else self._breaks(rng)
+            yield self.scatter(rng) if count % 3 == 1 else self._breaks(rng)
 
     def _breaks(self, rng: np.random.Generator) -> Floats:
         """Long-lived regimes whose means lie one of the largest shocks apart, since a switch is such a jump."""
         one, k = self.one_regime, self.k
-        jump = rng.choice(np.sort(np.abs(one.shocks))[-10:]) / math.sqrt(one.variance)
+        jump = rng.choice(np.sort(np.abs(one.shocks))[-15:]) / math.sqrt(one.variance)
         shifts = 0.6 * one.spread * rng.standard_normal() + jump * (np.arange(k) - (k - 1) / 2)
         variances = 0.8 * np.exp(0.4 * rng.standard_normal(k)) if self.switching_variance else 0.8
-        stay, damping = 1 - 10 ** rng.uniform(-2.3, -1.2, k), 1 - rng.uniform(0, 0.6, (k, 1)) ** 2
+        stay, damping = 1 - 10 ** rng.uniform(-2.3, -0.9, k), 1 - rng.uniform(0, 0.7, (k, 1)) ** 2
         return self._start(stay, shifts, variances, damping)
 
     def rough_errors(self, params: Floats) -> Floats:
