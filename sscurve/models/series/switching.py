@@ -223,6 +223,8 @@ class SwitchingLikelihood(Likelihood):
         yield self._start(0.75, spread, 0.6)
         yield self._start(0.97, 0.5 * spread, variances)
         yield self._start(0.97, -0.5 * spread, variances)
+        for sign in (1, -1):  # regimes that take turns
+            yield self._start(0.02, 0.1 * sign * spread, 1.3**spread if self.switching_variance else 1.0)
         for count in range(_MAX_STARTS):
             enough = self.k * (8 if leader.llf > self._convincing else 48)
             if count >= enough and not self.is_spurious(leader.params):
@@ -235,7 +237,7 @@ class SwitchingLikelihood(Likelihood):
         jump = rng.choice(np.sort(np.abs(one.shocks))[-15:]) / math.sqrt(one.variance)
         shifts = 0.6 * one.spread * rng.standard_normal() + jump * (np.arange(k) - (k - 1) / 2)
         variances = 0.8 * np.exp(0.4 * rng.standard_normal(k)) if self.switching_variance else 0.8
-        stay, damping = 1 - 10 ** rng.uniform(-2.3, -0.9, k), 1 - rng.uniform(0, 0.7, (k, 1)) ** 2
+        stay, damping = 1 - 10 ** rng.uniform(-2.3, -0.9, k), 1 - rng.random((k, 1)) ** 3
         return self._start(stay, shifts, variances, damping)
 
     def rough_errors(self, params: Floats) -> Floats:
