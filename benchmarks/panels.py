@@ -4,7 +4,20 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from benchmarks.peers import convexity_weights, nelson_siegel
+
+def nelson_siegel(maturities: np.ndarray, decay: float) -> np.ndarray:
+    x = decay * maturities
+    slope = -np.expm1(-x) / x
+    return np.column_stack([np.ones_like(x), slope, slope - np.exp(-x)])
+
+
+def convexity_weights(tau: np.ndarray, decay: float) -> np.ndarray:
+    """A(τ)/τ per unit of each independent factor's variance (Christensen, Diebold and Rudebusch 2011)."""
+    e1, e2, l2 = np.exp(-decay * tau), np.exp(-2 * decay * tau), decay**2
+    once, twice = (1 - e1) / (decay**3 * tau), (1 - e2) / (decay**3 * tau)
+    slope = 1 / (2 * l2) - once + twice / 4
+    curvature = 1 / (2 * l2) + e1 / l2 - tau * e2 / (4 * decay) - 3 * e2 / (4 * l2) - 2 * once + 5 * twice / 8
+    return np.column_stack([tau**2 / 6, slope, curvature]) / 100
 
 
 def simulated_panel(

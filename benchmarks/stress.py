@@ -16,7 +16,7 @@ from scipy import optimize
 from scipy.signal import lfilter
 
 import sscurve as ss
-from benchmarks.peers import convexity_weights, nelson_siegel
+from benchmarks.panels import convexity_weights, nelson_siegel
 from benchmarks.timing import print_table
 from sscurve.kalman.estimation import LikelihoodResults
 

@@ -45,7 +45,8 @@ def judge_units(values: Floats, step: float = _MONTH) -> Verdict:
     as_given, times_100 = (
         max(scale * extent, scale * move / (_MOVE + _MOVE_PER_LEVEL * scale * level)) for scale in (1, 100)
     )
-    if max(highest, -lowest) < _TOO_SMALL_FOR_BP:
+    # In basis points, a curve that stays under 1% also comes near zero.
+    if max(highest, -lowest) < _TOO_SMALL_FOR_BP or _TOO_SMALL_FOR_BP < lowest < highest < 100:
         as_given = min(as_given, 1.0)
     if as_given > 1.25:
         return Verdict("bp", "percent" if as_given < 2 else None)

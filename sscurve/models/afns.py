@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Floats
+from sscurve.core.model import check_types
 from sscurve.core.panel import Data, as_panel
 from sscurve.core.summary import Summary
 from sscurve.core.units import require_percent
@@ -38,6 +39,7 @@ class AFNS(LikelihoodModel):
     check_units: bool = field(default=True, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
+        check_types(self)
         if self.decay is not None:
             check_decay(self.decay)
 

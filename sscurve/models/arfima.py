@@ -7,12 +7,11 @@ so the ARIMA's likelihood is the likelihood of the series.
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.model import check_count
+from sscurve.core.model import check_count, check_types
 from sscurve.core.panel import Data, Panel
 from sscurve.kalman.columns import SeriesLikelihoodModel
 from sscurve.kalman.engine import KalmanFilter
@@ -38,10 +37,9 @@ class ARFIMA(SeriesLikelihoodModel):
     d: float | None = None
 
     def __post_init__(self) -> None:
+        check_types(self)
         check_count("ar", self.ar, 0)
         check_count("ma", self.ma, 0)
-        if self.d is not None and not isinstance(self.d, Real):
-            raise TypeError(f"d must be a number or None, but got {self.d!r}")
         if self.d is not None and not -1 <= self.d <= 3:
             raise ValueError(f"d must lie between -1 and 3, but got {self.d!r}")
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import Steps, as_horizons
-from sscurve.core.model import FitError
+from sscurve.core.model import FitError, check_types
 from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.curve.nelson_siegel import FACTORS, check_decay, loadings
 from sscurve.features.macro import Macro
@@ -42,6 +42,7 @@ class KalmanDNS(LikelihoodModel):
     macro: Macro | None = field(default=Macro(), kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
+        check_types(self)
         if self.decay is not None:
             check_decay(self.decay)
         if self.macro is None:

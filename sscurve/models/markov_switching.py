@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sscurve.core.model import check_count
+from sscurve.core.model import check_count, check_types
 from sscurve.core.panel import Panel
 from sscurve.kalman.columns import SeriesLikelihoodModel
 from sscurve.kalman.hamilton import count_paths
@@ -27,6 +27,7 @@ class MarkovSwitching(SeriesLikelihoodModel):
     search = maximise_stable
 
     def __post_init__(self) -> None:
+        check_types(self)
         check_count("regimes", self.regimes, 2)
         check_count("order", self.order, 0)
         count_paths(self.regimes, self.order)

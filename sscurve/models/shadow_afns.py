@@ -14,6 +14,7 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import CalibratedForecast, Forecast, Steps, as_horizons, critical_value
+from sscurve.core.model import check_types
 from sscurve.core.panel import Data, Labelled, Panel, as_panel
 from sscurve.core.summary import Summary
 from sscurve.core.units import require_percent
@@ -49,6 +50,7 @@ class ShadowAFNS(LikelihoodModel):
     check_units: bool = field(default=True, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
+        check_types(self)
         if self.decay is not None:
             check_decay(self.decay)
         if self.lower_bound is not None and not math.isfinite(self.lower_bound):

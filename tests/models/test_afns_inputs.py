@@ -120,3 +120,9 @@ def test_forecasts_of_business_days_skip_the_weekend(model, y):
     assert model.fit(y.set_axis(days), starts=1).forecast(2).index.tolist() == list(
         pd.bdate_range("2024-06-03", periods=2)
     )
+
+
+@pytest.mark.parametrize("setting", [{"decay": "a"}, {"correlated": "no"}])
+def test_a_setting_of_the_wrong_type_is_named(model, setting):
+    with pytest.raises(TypeError, match=next(iter(setting))):
+        type(model)(**setting)

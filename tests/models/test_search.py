@@ -23,6 +23,7 @@ HIDDEN_PEAKS = {
     "a faint curvature": (792, 5192.687),
     "an AR root beside an MA root of one": (946, -312.422),
     "a break the size of one shock": (1137, 426.786),
+    "a decay far below the guess": (2702, 2366.138),
 }
 
 

@@ -56,6 +56,10 @@ class FactorLikelihood(FactorStarts):
             yield from self._neighbours(leader)
         if self._is_vague(leader.params):
             yield from self._hops(leader, rng)
+        drift = self.unpack(leader.params).decay / self._guess.decay
+        if self.decay_multiples and not 0.7 < drift < 1.4:  # the guess was off, so look further that way
+            further = drift * (min if drift < 1 else max)(self.decay_multiples)
+            yield self.two_step(self._shape_near(further * self._guess.decay), np.ones(len(self.maturities)))
         yield from self._recentred(leader.params)
 
     def basin(self, peak: Floats) -> Floats:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from sscurve.core.arrays import Floats
+from sscurve.core.arrays import ROUNDING, Floats
 from sscurve.core.model import FitError
-from sscurve.models.ar1 import ROUNDING
 
 
 def observed(series: Floats, least: int) -> Floats:
