@@ -24,6 +24,8 @@ WORKLOADS: dict[str, Callable[[], tuple[ss.AFNS | ss.KalmanDNS, pd.DataFrame]]] 
     "embedded": lambda: (ss.AFNS(), ss.datasets.us_zero_coupon()),
     "Norway": lambda: (ss.AFNS(), reference_panel("no_norges_bank_monthly")),
     "holidays": lambda: (ss.AFNS(), reference_panel("us_cmt_daily")["2010":]),
+    "weekly": lambda: (ss.AFNS(), simulated_panel(1200, np.array([0.5, 1, 2, 4, 6, 8, 12, 20]), "W", seed=2)),
+    "small": lambda: (ss.AFNS(), simulated_panel(150, np.array([0.25, 1, 3, 5, 7, 10]), "MS", seed=3)),
     "holes": lambda: (ss.AFNS(), simulated_panel(2000, YEARS[::3], gaps=0.1, seed=1)),
 }
 
