@@ -4,7 +4,7 @@ Each routine overwrites or adds to `out`, which may be one of its inputs only wh
 """
 
 from sscurve.core.arrays import Floats
-from sscurve.core.jit import Dims, matrix, routine, vector
+from sscurve.core.jit import Dims, matrix, routine, summing_routine, vector
 
 
 @routine
@@ -99,3 +99,12 @@ def agree(dims: Dims, A: Floats, B: Floats, tolerance: float) -> bool:
             if not gap * gap <= abs(A[j, j] * A[k, k]):
                 return False
     return True
+
+
+@summing_routine
+def long_dot(x: Floats, y: Floats) -> float:
+    """The inner product over the whole of x, whose length the compiler does not know; y may be longer."""
+    total = 0.0
+    for i in range(len(x)):
+        total += x[i] * y[i]
+    return total

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Floats
+from sscurve.core.arrays import Bools, Floats
 from sscurve.core.calendar import Calendar, infer_calendar
 from sscurve.core.gaps import runs_of_zeros
 from sscurve.core.maturity import as_maturities
@@ -36,6 +36,15 @@ class Panel:
     @property
     def index(self) -> pd.Index:
         return self.calendar.index
+
+    @property
+    def observed_rows(self) -> Bools:
+        """Which rows have at least one observation."""
+        return np.asarray(~np.isnan(self.values).all(axis=1))
+
+    @property
+    def observed_columns(self) -> Bools:
+        return np.asarray(~np.isnan(self.values).all(axis=0))
 
     @cached_property
     def maturities(self) -> Floats:

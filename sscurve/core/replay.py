@@ -58,7 +58,7 @@ def attempt(
     A column that has yet to start is left out. `alpha` asks for the central 1 − alpha interval too.
     """
     mean, lower, upper = np.full((3, len(horizons), len(panel.columns)), np.nan)
-    started = np.asarray(~np.isnan(panel.values).all(axis=0))
+    started = panel.observed_columns
     try:
         results = fit_shared(model, _only(panel, started), exog)
         if not has_converged(results):
@@ -87,9 +87,8 @@ def _column_by_column(
 ) -> Attempt:
     """So that a maturity that is pegged, or has only just started, does not cost the others their forecasts."""
     made = [attempt(model, panel.column(j), horizons, exog, alpha) for j in range(len(panel.columns))]
-    begun = np.asarray(~np.isnan(panel.values).all(axis=0))
     reasons: dict[int, list[str]] = {}
-    for column, one in compress(zip(panel.columns, made, strict=True), begun):
+    for column, one in compress(zip(panel.columns, made, strict=True), panel.observed_columns):
         for horizon, reason in one.reasons.items():
             reasons.setdefault(horizon, []).append(f"column {column}: {reason}")
     mean, lower, upper = np.concatenate([(one.mean, one.lower, one.upper) for one in made], axis=-1)

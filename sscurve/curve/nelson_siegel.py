@@ -19,6 +19,11 @@ def check_decay(decay: float) -> float:
     return float(decay)
 
 
+def central_decay(maturities: Floats) -> float:
+    """The decay whose curvature peaks at the maturities' geometric mean."""
+    return float(CURVATURE_PEAK / np.exp(np.log(maturities.clip(0.1, 50)).mean()))
+
+
 def loadings(maturities: object, decay: float) -> Floats:
     """One row per maturity: the yield's response to level, slope and curvature."""
     return _loadings(as_maturities(maturities) * check_decay(decay))

@@ -9,8 +9,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sscurve.core.algebra import long_dot
 from sscurve.core.arrays import Floats
-from sscurve.core.jit import kernel, routine, summing_routine
+from sscurve.core.jit import kernel, routine
 from sscurve.kalman.constraints import IS_FREE, KIND, constrain, distance_to_fold, unconstrain
 
 Objective = Callable[[Floats], tuple[float, Floats]]
@@ -119,7 +120,7 @@ def _advance(
     step, rise, first = state[_STEP], state[_RISE], state[_LLF] == -math.inf
     for i in range(size):
         change[i] = score[i] * work[_SLOPES, i] if work[_SLOPES, i] != 0.0 else 0.0
-    trial_rise, gain = _dot(change, direction), llf - state[_LLF]
+    trial_rise, gain = long_dot(change, direction), llf - state[_LLF]
     possible = math.isfinite(llf) and math.isfinite(trial_rise)
     if first and not possible:
         return IMPOSSIBLE
@@ -150,10 +151,10 @@ def _advance(
 
     step = 1.0
     for i in range(size):
-        direction[i] = _dot(work[_HESSIAN + i], gradient)
+        direction[i] = long_dot(work[_HESSIAN + i], gradient)
         if table[i, KIND] != IS_FREE and step * abs(direction[i]) > _LONGEST_MOVE:
             step = _LONGEST_MOVE / abs(direction[i])
-    rise = _dot(direction, gradient)
+    rise = long_dot(direction, gradient)
     state[_LLF], state[_STEP], state[_RISE], state[_BACKTRACKS] = llf, step, rise, 0.0
     _place(table, step, work)
     if not rise >= 0.0:
@@ -178,8 +179,8 @@ def _learn(work: Floats) -> None:
     """The BFGS update of the inverse Hessian H, from the move s and the fall y in the gradient."""
     s, y, Hy = work[_DIRECTION], work[_CHANGE], work[_BENT]
     for i in range(len(s)):
-        Hy[i] = _dot(work[_HESSIAN + i], y)
-    sy, yHy = _dot(s, y), _dot(y, Hy)
+        Hy[i] = long_dot(work[_HESSIAN + i], y)
+    sy, yHy = long_dot(s, y), long_dot(y, Hy)
     if not (sy > 0.0 and yHy > 0.0):
         return
     # BFGS is slow to mend an H that is too small, so H is scaled up when it proves so (Al-Baali 1998).
@@ -189,11 +190,3 @@ def _learn(work: Floats) -> None:
         row, by_s, by_Hy = work[_HESSIAN + i], along * s[i] - across * Hy[i], across * s[i]
         for j in range(len(s)):
             row[j] = grow * row[j] + by_s * s[j] - by_Hy * Hy[j]
-
-
-@summing_routine
-def _dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total

@@ -114,7 +114,7 @@ class Likelihood(Writable, ABC):
     @cached_property
     def nobs(self) -> int:
         """Dates with at least one observation."""
-        return int(np.count_nonzero(~np.isnan(self.panel.values).all(axis=1)))
+        return int(np.count_nonzero(self.panel.observed_rows))
 
     @cached_property
     def start_params(self) -> Floats:

@@ -52,7 +52,7 @@ class AutoCurveResults(Results):
 
     def __init__(self, panel: Panel) -> None:
         self.panel = panel
-        observed = np.flatnonzero(~np.isnan(panel.values).all(axis=1)).tolist()
+        observed = np.flatnonzero(panel.observed_rows).tolist()
         self._seen = panel.window(observed[0], observed[-1] + 1)
         self._blank_rows = len(panel) - 1 - observed[-1]  # at the end, where they lengthen every horizon
         self._record = _Record(self._seen)

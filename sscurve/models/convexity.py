@@ -33,7 +33,7 @@ def convexity_check(
     adjusted = DNS(decay, dynamics, "convexity", check_units).fit(panel, exog)
     plain = DNS(adjusted.decay, dynamics).fit(panel, exog)
     B, term = adjusted.curve.loadings, adjusted.curve.offset
-    observed = ~np.isnan(panel.values).all(axis=0)
+    observed = panel.observed_columns
     in_span = B @ np.linalg.pinv(B[observed]) @ term[observed]
     change = adjusted.forecast_mean(horizons) - plain.forecast_mean(horizons)
     largest = np.take_along_axis(change, np.abs(change).argmax(axis=0)[None], axis=0)[0]

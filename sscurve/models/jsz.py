@@ -17,7 +17,7 @@ from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.core.units import require_percent
 from sscurve.curve.adjustment import PERCENT, yield_adjustment
 from sscurve.curve.lower_bound import INSTANT
-from sscurve.curve.nelson_siegel import CURVATURE_PEAK, FACTORS, loadings
+from sscurve.curve.nelson_siegel import FACTORS, central_decay, loadings
 from sscurve.kalman.constraints import FREE
 from sscurve.kalman.estimation import LikelihoodModel
 from sscurve.kalman.likelihood import Leader
@@ -64,8 +64,9 @@ class JSZLikelihood(FactorLikelihood):
     def __init__(self, panel: Panel) -> None:
         super().__init__(panel, dict.fromkeys(canonical.SHAPE, FREE) | {"decay": DECAY}, FACTORS, True, True)
         self.years = np.maximum(self.maturities, INSTANT)
-        typical = np.exp(np.log(self.maturities.clip(0.1, 50)).mean())
-        self.W = np.ascontiguousarray(np.linalg.pinv(loadings(self.maturities, CURVATURE_PEAK / typical)))
+        self.W = np.ascontiguousarray(
+            np.linalg.pinv(loadings(self.maturities, central_decay(self.maturities)))
+        )
 
     def system(self, params: Floats) -> System:
         return canonical.build_system(params, self.years, self.W, self.intervals)

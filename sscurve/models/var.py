@@ -87,7 +87,7 @@ class VARResults(Results):
 
     def __init__(self, panel: Panel, estimate: Callable[[Floats], Autoregression]) -> None:
         self.panel = panel
-        self._used = np.flatnonzero(~np.isnan(panel.values).all(axis=0))
+        self._used = np.flatnonzero(panel.observed_columns)
         self._values = panel.values[:, self._used]
         self.system = estimate(self._values)
 

@@ -36,7 +36,7 @@ def model_name(results: Any) -> str:
 
 def too_few_dates(results: Any) -> str:
     """A caution for a likelihood fit whose dynamics rest on next to nothing, or else no text."""
-    dates = np.count_nonzero(~np.isnan(results.panel.values).all(axis=1))
+    dates = np.count_nonzero(results.panel.observed_rows)
     caution = (
         f"{dates} dates are too few to estimate dynamics: do not rely on the parameters or the forecast."
     )

@@ -49,7 +49,7 @@ def blank_forecasts(forecast: Forecast) -> list[str]:
 def outlook(forecast: Forecast, alpha: float) -> tuple[str, str]:
     """Where the benchmark maturity is headed by the furthest horizon, and how sure that is."""
     panel, columns, row = forecast.panel, Columns(forecast.panel.columns), forecast.horizons.argmax()
-    known = np.flatnonzero(~np.isnan(forecast.mean[row]) & ~np.isnan(panel.values).all(axis=0))
+    known = np.flatnonzero(~np.isnan(forecast.mean[row]) & panel.observed_columns)
     if not len(known):
         return "The model gave no forecast", ""
     column = known[0] if columns.years is None else known[np.abs(columns.years[known] - 10).argmin()]

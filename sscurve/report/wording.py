@@ -136,7 +136,7 @@ def date_name(panel: Panel, label: Any) -> str:
 
 def sample(panel: Panel) -> str:
     """Such as "531 dates from 1946-12 to 1991-02, 10 maturities from 1M to 10Y"."""
-    seen, columns = panel.index[~np.isnan(panel.values).all(axis=1)], Columns(panel.columns)
+    seen, columns = panel.index[panel.observed_rows], Columns(panel.columns)
     rows = count(len(seen), "date" if panel.calendar.dated else "observation")
     return f"{rows} from {date_name(panel, seen[0])} to {date_name(panel, seen[-1])}, {span(columns)}"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sscurve.core.arrays import Floats
 from sscurve.core.model import FitError
-from sscurve.curve.nelson_siegel import CURVATURE_PEAK
+from sscurve.curve.nelson_siegel import central_decay
 from sscurve.kalman.system import INTERCEPT, VARIANCE, System
 from sscurve.models.factor_curve.layout import DECAY, FactorLayout, Factors
 
@@ -36,8 +36,7 @@ class FactorStarts(FactorLayout):
             )
         if self._spread == 0:
             raise FitError("the yields never move, so their likelihood has no maximum")
-        typical = np.exp(np.log(self.maturities[self.counts > 0].clip(0.1, 50)).mean())
-        decay, noise = CURVATURE_PEAK / typical, np.ones(len(self.maturities))
+        decay, noise = central_decay(self.maturities[self.counts > 0]), np.ones(len(self.maturities))
         if math.isnan(self.held_shape[0]):
             decay = self._closest_decay(np.minimum(decay * _DECAY_GRID, DECAY.high), noise)
         return self.two_step(self.shape_at(decay), noise)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from sscurve.core.algebra import long_dot
 from sscurve.core.arrays import Bools, Floats
-from sscurve.core.jit import kernel, summing_routine
+from sscurve.core.jit import kernel
 
 _FEW_GAPS = 400  # for which direct sums are quicker than Fourier transforms
 
@@ -66,12 +67,4 @@ def _bridge_in_turn(x: Floats, gaps: Bools, reversed_coefficients: Floats) -> No
     n = len(x)
     for t in range(1, n):
         if gaps[t]:
-            x[t] -= _dot(reversed_coefficients[n - 1 - t : n - 1], x)
-
-
-@summing_routine
-def _dot(a: Floats, longer: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * longer[i]
-    return total
+            x[t] -= long_dot(reversed_coefficients[n - 1 - t : n - 1], x)
