@@ -21,8 +21,8 @@ _NO_SMOOTHING = np.empty((0, 0, 0))
 class KalmanFilter(Writable):
     """Evaluates systems on the observations `y` (series, date).
 
-    `starts` says how each state starts. `step_kinds` and `measurement_kinds` give each date's place in the
-    system's arrays; by default every date but the first takes step 1, and all take measurement 0.
+    `starts` says how each state starts. `step_kinds` gives each date's place among the system's steps; by
+    default every date but the first takes step 1.
 
     With `censored` terms in the measurements, the filter is the extended one.
     """
@@ -32,25 +32,19 @@ class KalmanFilter(Writable):
         y: Floats,
         starts: Sequence[int],
         step_kinds: Ints | None = None,
-        measurement_kinds: Ints | None = None,
     ) -> None:
         self.y = np.require(y, np.float64, ["C", "W"])
         self.starts = np.array(starts, dtype=np.int64)
         self.dims = dims_of(len(starts))
         self.missing = np.isnan(self.y)
         dates = self.y.shape[1]
-        plan = np.zeros((dates + 1, 3), dtype=np.int64)
+        plan = np.zeros((dates + 1, 2), dtype=np.int64)
         plan[:, 0] = np.arange(dates + 1)
         plan[1:dates, 1] = 1 if step_kinds is None else step_kinds[1:]
-        if measurement_kinds is not None:
-            plan[:dates, 2] = measurement_kinds
-        self.step_kinds, self.measurement_kinds = plan[:dates, 1], plan[:dates, 2]
+        self.step_kinds = plan[:dates, 1]
         opens = np.ones(dates + 1, dtype=bool)
-        opens[1:dates] = (
-            (self.missing[:, 1:] != self.missing[:, :-1]).any(axis=0)
-            | (self.step_kinds[1:] != self.step_kinds[:-1])
-            | (self.measurement_kinds[1:] != self.measurement_kinds[:-1])
-        )
+        opens[1:dates] = (self.missing[:, 1:] != self.missing[:, :-1]).any(axis=0)
+        opens[1:dates] |= self.step_kinds[1:] != self.step_kinds[:-1]
         self.runs = plan[opens]
         # A tape is borrowed for each evaluation, so threads never share one.
         self._spare_tapes: list[Tape] = []

@@ -22,7 +22,6 @@ from sscurve.kalman.system import (
     DRIFT,
     FIRST,
     INTERCEPT,
-    MEASUREMENT,
     SHOCK,
     STEADY,
     STEP,
@@ -68,12 +67,12 @@ def forward(
     deviance, segment, diffuse_segments = 0.0, 0, 0
     for run in range(len(runs) - 1):
         t, stop = runs[run, FIRST], runs[run + 1, FIRST]
-        step, rows = steps[runs[run, STEP]], measurement[runs[run, MEASUREMENT]]
+        step, rows = steps[runs[run, STEP]], measurement[0]
         assign(dims, 1.0, step[TRANSITION], T)
         comparable = False
         while t < stop:
             if censored is not None:
-                linearise(dims, censored, measurement[runs[run, MEASUREMENT]], y, t, step, a)
+                linearise(dims, censored, measurement[0], y, t, step, a)
                 rows, comparable = censored.rows[t], False
             sandwich(dims, T, P, P)
             add(dims, 1.0, step[SHOCK], P)
@@ -95,7 +94,7 @@ def forward(
             for j in range(m):
                 filtered[j, t] = a[j]
             segments[segment, FIRST] = t
-            segments[segment, STEP], segments[segment, MEASUREMENT] = runs[run, STEP], runs[run, MEASUREMENT]
+            segments[segment, STEP] = runs[run, STEP]
 
             t += 1
             while t < end:

@@ -6,11 +6,11 @@
 A call into compiled code costs more with each array that it passes, so a system is two arrays, and its score
 is two more of the same shapes:
 
-    measurement[kind, series] = (Z₁ … Zₘ, d, h)
+    measurement[0, series] = (Z₁ … Zₘ, d, h)
     steps[kind] = (T, Q, c), with c in the first row of its matrix
 
-Each date names the kinds that it uses. Step 0 leads into the first date: its T is zero, so its c and Q are the
-mean and covariance that the state starts with.
+Each date names the kind of step that leads into it. Step 0 leads into the first date: its T is zero, so its c
+and Q are the mean and covariance that the state starts with.
 """
 
 from typing import NamedTuple
@@ -26,9 +26,9 @@ INTERCEPT, VARIANCE = -2, -1  # of a measurement row
 TRANSITION, SHOCK, DRIFT = 0, 1, 2  # of a step
 KNOWN, STATIONARY, DIFFUSE = 0, 1, 2  # how a state starts
 
-# A run is a stretch of dates with the same observed series, step and measurement. A segment is a part of a
+# A run is a stretch of dates with the same observed series and step. A segment is a part of a
 # run over which the gain is constant: one date, or all that remain once the covariance is steady.
-FIRST, STEP, MEASUREMENT = 0, 1, 2
+FIRST, STEP = 0, 1
 WEIGHT = -1  # of a gain row: 1/F, or zero for a cell that resolves a diffuse state
 
 STEADY = 1e-11  # relative change in a covariance below which it is reused
@@ -40,9 +40,7 @@ _MAX_UNROLLED = 6
 class Tape(NamedTuple):
     """What the forward pass records for the backward pass."""
 
-    segments: (
-        Ints  # (segment, FIRST | STEP | MEASUREMENT), closed by a row whose FIRST is the number of dates
-    )
+    segments: Ints  # (segment, FIRST | STEP), closed by a row whose FIRST is the number of dates
     gains: Floats  # (segment, series, gain | WEIGHT)
     covariances: Floats  # (segment, m, m), filtered
     innovations: Floats  # (series, date), each given the series before it
@@ -53,7 +51,7 @@ class Tape(NamedTuple):
 def new_tape(dates: int, series: int, m: int, diffuse: bool) -> Tape:
     """Room for one segment per date. Pages that stay untouched cost no memory."""
     return Tape(
-        np.empty((dates + 1, 3), dtype=np.int64),
+        np.empty((dates + 1, 2), dtype=np.int64),
         np.empty((dates, series, m + 1)),
         np.empty((dates, m, m)),
         np.empty((series, dates)),
