@@ -67,12 +67,12 @@ def forward(
     deviance, segment, diffuse_segments = 0.0, 0, 0
     for run in range(len(runs) - 1):
         t, stop = runs[run, FIRST], runs[run + 1, FIRST]
-        step, rows = steps[runs[run, STEP]], measurement[0]
+        step, rows = steps[runs[run, STEP]], measurement
         assign(dims, 1.0, step[TRANSITION], T)
         comparable = False
         while t < stop:
             if censored is not None:
-                linearise(dims, censored, measurement[0], y, t, step, a)
+                linearise(dims, censored, measurement, y, t, step, a)
                 rows, comparable = censored.rows[t], False
             sandwich(dims, T, P, P)
             add(dims, 1.0, step[SHOCK], P)

@@ -79,7 +79,7 @@ class LinearResults(LikelihoodResults):
     def _rows(self) -> Floats:
         """The measurement rows in the order of the panel's columns."""
         order = self.likelihood.order
-        return self.system[0][0] if order is None else self.system[0][0, np.argsort(order)]
+        return self.system[0] if order is None else self.system[0][np.argsort(order)]
 
     @property
     def _predictions(self) -> Floats:

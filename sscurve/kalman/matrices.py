@@ -121,8 +121,8 @@ def _lay_out(by_step: list[Arrays], errors_as_states: bool) -> tuple[np.ndarray,
     first = by_step[0]
     series, shown = first["design"].shape
     m = shown + series * errors_as_states
-    measurement, steps = np.zeros((1, series, m + 2), np.intp), np.zeros((1 + len(by_step), 3, m, m), np.intp)
-    measurement[0, :, :shown], measurement[0, :, INTERCEPT] = first["design"], first["obs_intercept"]
+    measurement, steps = np.zeros((series, m + 2), np.intp), np.zeros((1 + len(by_step), 3, m, m), np.intp)
+    measurement[:, :shown], measurement[:, INTERCEPT] = first["design"], first["obs_intercept"]
     own = steps[..., :shown, :shown]
     own[0, SHOCK], own[0, DRIFT, 0] = first["initial_cov"], first["initial_mean"]
     for step, arrays in zip(own[1:], by_step, strict=True):
@@ -132,7 +132,7 @@ def _lay_out(by_step: list[Arrays], errors_as_states: bool) -> tuple[np.ndarray,
             arrays["state_intercept"],
         )
     if errors_as_states:
-        measurement[0, :, shown:m], steps[:, SHOCK, shown:, shown:] = np.eye(series), first["obs_cov"]
+        measurement[:, shown:m], steps[:, SHOCK, shown:, shown:] = np.eye(series), first["obs_cov"]
     else:
-        measurement[0, :, VARIANCE] = first["obs_cov"].diagonal()
+        measurement[:, VARIANCE] = first["obs_cov"].diagonal()
     return measurement, steps

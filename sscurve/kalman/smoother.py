@@ -80,7 +80,7 @@ def backward(
     for segment in range(total_segments - 1, -1, -1):
         first, end = segments[segment, FIRST], segments[segment + 1, FIRST]
         step, step_score = steps[segments[segment, STEP]], steps_score[segments[segment, STEP]]
-        rows, rows_score, gain = measurement[0], measurement_score[0], gains[segment]
+        rows, rows_score, gain = measurement, measurement_score, gains[segment]
         if censored is not None:
             rows, rows_score = censored.rows[first], censored.rows_score
         transpose(dims, step[TRANSITION], T_back)
@@ -114,7 +114,7 @@ def backward(
                     smoothed[first, 0, j] = mean[j]
             _sweep_date(dims, y, first, rows, gain, innovations, mean, r, rows_score)
             if censored is not None and not len(smoothed):  # the smoother takes the tangents as given
-                linearise_score(dims, censored, y, first, measurement_score[0], r, N_sum)
+                linearise_score(dims, censored, y, first, measurement_score, r, N_sum)
                 assign(dims, -0.5, N_sum, shock_score)
             sandwich(dims, T_back, N_sum, N)
             for j in range(m):

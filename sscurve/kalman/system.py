@@ -6,7 +6,7 @@
 A call into compiled code costs more with each array that it passes, so a system is two arrays, and its score
 is two more of the same shapes:
 
-    measurement[0, series] = (Z₁ … Zₘ, d, h)
+    measurement[series] = (Z₁ … Zₘ, d, h)
     steps[kind] = (T, Q, c), with c in the first row of its matrix
 
 Each date names the kind of step that leads into it. Step 0 leads into the first date: its T is zero, so its c

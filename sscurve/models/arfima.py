@@ -157,7 +157,7 @@ class ARFIMAResults(LinearResults):
 
     def _expected(self, steps: int) -> Floats:
         z = self._steps_from_last()[0, DRIFT, 0] @ self._loadings(steps)[:, 1:]
-        return self.likelihood.restore(z + self.system[0][0, 0, INTERCEPT])
+        return self.likelihood.restore(z + self.system[0][0, INTERCEPT])
 
     def _facts(self) -> dict[str, str]:
         source = "given" if math.isnan(self.d_se) else f"GPH, standard error {self.d_se:.4f}"

@@ -41,9 +41,9 @@ def generate(seed, starts, dates=40, series=4, gaps=0.15, step_kinds=1, exact_se
     rng = np.random.default_rng(seed)
     starts = np.array(starts)
     m = len(starts)
-    measurement = rng.normal(size=(1, series, m + 2))
+    measurement = rng.normal(size=(series, m + 2))
     measurement[..., VARIANCE] = rng.uniform(0.1, 1, series)
-    measurement[0, :exact_series, VARIANCE] = 0
+    measurement[:exact_series, VARIANCE] = 0
     steps = np.zeros((1 + step_kinds, 3, m, m))
     for step in steps:
         T = rng.normal(size=(m, m))
@@ -77,7 +77,7 @@ def dense(case):
     flat = spread[:, :m][:, case.starts == DIFFUSE]
 
     seen = ~np.isnan(case.y.ravel())
-    rows = case.measurement[0]
+    rows = case.measurement
     Z = np.kron(np.eye(dates), rows[:, :m])[seen]
     error = (case.y - rows[:, INTERCEPT]).ravel()[seen] - Z @ mean
     F = Z @ cov @ Z.T + np.diag(np.tile(rows[:, VARIANCE], dates)[seen])
@@ -95,7 +95,7 @@ def dense(case):
 
 def by_statsmodels(case):
     (dates, series), m = case.y.shape, len(case.starts)
-    rows = case.measurement[0]
+    rows = case.measurement
     model = KalmanSmoother(series, m, nobs=dates, tolerance=0)
     model.bind(np.ascontiguousarray(case.y))
     model["design"], model["obs_intercept"] = rows[:, :m], rows[:, INTERCEPT]

@@ -83,9 +83,9 @@ def build_system(params: Floats, maturities: Floats, W: Floats, intervals: Float
     b, M = bond_moments(generator(params), maturities)
     V, _, a, offset = rotation(b, M, params[_DRIFT], S, W)
     transpose(THREE, V, V_back)
-    measurement = np.empty((1, len(maturities), 5))
+    measurement = np.empty((len(maturities), 5))
     for i in range(len(maturities)):
-        row = measurement[0, i]
+        row = measurement[i]
         apply(THREE, V_back, b[i], row)
         row[INTERCEPT] = a[i] - dot(THREE, row, offset)
         row[VARIANCE] = params[first_sd + i] * params[first_sd + i]
@@ -98,10 +98,10 @@ def chain_score(
     maturities: Floats,
     W: Floats,
     intervals: Floats,
-    measurement_score: Floats,
+    rows_score: Floats,
     steps_score: Floats,
 ) -> Floats:
-    n, score, rows = len(maturities), np.zeros(len(params)), measurement_score[0]
+    n, score = len(maturities), np.zeros(len(params))
     A, theta, Sigma, S, V_back = matrix(THREE), vector(THREE), matrix(THREE), matrix(THREE), matrix(THREE)
     A_score, theta_score, S_score, work = matrix(THREE), vector(THREE), matrix(THREE), matrix(THREE)
     first_sd = unpack(THREE, params, len(SHAPE), True, A, theta, Sigma, S)
@@ -114,16 +114,16 @@ def chain_score(
     Z_score, a_score = np.empty((n, 3)), np.empty(n)
     offset_score, V_score, latent_score = vector(THREE), matrix(THREE), matrix(THREE)
     for i in range(n):
-        score[first_sd + i] = 2.0 * params[first_sd + i] * rows[i, VARIANCE]
+        score[first_sd + i] = 2.0 * params[first_sd + i] * rows_score[i, VARIANCE]
         for k in range(3):
-            offset_score[k] -= rows[i, INTERCEPT] * dot(THREE, V_back[k], b[i])
-            Z_score[i, k] = rows[i, k] - rows[i, INTERCEPT] * offset[k]
+            offset_score[k] -= rows_score[i, INTERCEPT] * dot(THREE, V_back[k], b[i])
+            Z_score[i, k] = rows_score[i, k] - rows_score[i, INTERCEPT] * offset[k]
             for j in range(3):
                 V_score[j, k] += b[i, j] * Z_score[i, k]
 
     # Back through the rotation.
     for i in range(n):
-        a_score[i] = rows[i, INTERCEPT] + dot(THREE, W[:, i], offset_score)
+        a_score[i] = rows_score[i, INTERCEPT] + dot(THREE, W[:, i], offset_score)
         score[_DRIFT] += a_score[i] * M[i, 0, 3]
         for j in range(3):
             for k in range(3):

@@ -38,11 +38,11 @@ def build_system(
     steps = np.zeros((2 if len(intervals) == 0 else 1 + len(intervals), 3, m, m))
     fill_steps(dims, A, theta, S, intervals, correlated, np.empty((STAGES * correlated, 2, m, m)), steps)
 
-    measurement = np.zeros((1, n + m - latent, m + 2))
+    measurement = np.zeros((n + m - latent, m + 2))
     for pair in range(len(held)):
         _own_covariance(S, pair, own)
         for i in range(n):
-            row, x = measurement[0, i], decays[pair] * maturities[i]
+            row, x = measurement[i], decays[pair] * maturities[i]
             level, slope, curvature = loading(x)
             row[0], row[_factor(pair, 1)], row[_factor(pair, 2)] = level, slope, curvature
             row[VARIANCE] = params[first_sd + i] * params[first_sd + i]
@@ -51,7 +51,7 @@ def build_system(
                 for j in range(3):
                     row[INTERCEPT] += adjustment_weight(maturities[i]) * dot(THREE, own[j], M[j])
     for j in range(latent, m):
-        measurement[0, n + j - latent, j] = 1.0
+        measurement[n + j - latent, j] = 1.0
     return measurement, steps
 
 
@@ -79,7 +79,7 @@ def chain_score(
     for pair in range(len(held) - 1, -1, -1):  # a decay scales all those after it
         _own_covariance(S, pair, own)
         for i in range(n):
-            row, x = measurement_score[0, i], decays[pair] * maturities[i]
+            row, x = measurement_score[i], decays[pair] * maturities[i]
             B[0], B[1], B[2] = loading(x)
             _, slope, curvature = loading_elasticity(x, B[1], B[2])
             by_log_decay += row[_factor(pair, 1)] * slope + row[_factor(pair, 2)] * curvature

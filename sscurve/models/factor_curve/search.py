@@ -192,7 +192,7 @@ class FactorLikelihood(FactorStarts):
     def _restless_starts(self, params: Floats) -> Iterator[Floats]:
         """With correlated factors a restless mix of them is often the maximum, as in the published estimates."""
         best, system = self.unpack(params), self.system(params)
-        errors = self._errors(system[0][0], self.engine.smooth(system)[0])
+        errors = self._errors(system[0], self.engine.smooth(system)[0])
         bias = (errors.sum(axis=1) ** 2 / (np.vecdot(errors, errors) + 1e-300)).sum() / self.nobs
         if bias >= self.least_bias:
             for mix in ([0, 1, 0], [0, 0, 1], [0, 1, -0.5], [0, 0.2, 1], *self._shocks(best).T[:2]):

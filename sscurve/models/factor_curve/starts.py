@@ -48,7 +48,7 @@ class FactorStarts(FactorLayout):
         for decay in decays.tolist():
             system = self._loose_system(self._without_dynamics(self.shape_at(decay), noise))
             if self.convexity:
-                system[0][0, : len(noise), INTERCEPT] = means
+                system[0][: len(noise), INTERCEPT] = means
             fits.append(self.engine.loglike(system))
         # These are minus sums of squares, in effect. Small gains mislead, so the first must be clearly beaten.
         return decays[np.argmax(fits)] if max(fits) > 0.6 * fits[0] else decays[0]
@@ -60,7 +60,7 @@ class FactorStarts(FactorLayout):
     def _loose_system(self, factors: Factors) -> System:
         """Dynamics so loose that smoothing is weighted least squares, which also bridges gaps."""
         measurement, steps = self.system(self.pack(factors))
-        measurement[0, : len(factors.sd), VARIANCE] = self._spread * (
+        measurement[: len(factors.sd), VARIANCE] = self._spread * (
             1e-6 * (factors.sd / factors.sd.max()) ** 2 + 1e-10
         )
         steps[1:] = self._loose_step
@@ -87,7 +87,7 @@ class FactorStarts(FactorLayout):
             factors = Factors(shape, *self.autoregress(path[self._sample]), noise)
             if amend is not None:
                 factors = amend(factors, path[self._sample])
-        errors = self._errors(system[0][0], path)
+        errors = self._errors(system[0], path)
         variances = np.vecdot(errors, errors) / np.maximum(self.counts, 1)
         pooled = variances.mean() + 1e-4 * factors.Sigma[0, 0] ** 2 * self.span / self.nobs
         return self.pack(

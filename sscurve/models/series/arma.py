@@ -133,9 +133,9 @@ def _shock_loading(params: Floats, d: int, q: int, state: int) -> float:
 
 @kernel
 def _build_system(params: Floats, p: int, d: int, q: int, m: int) -> System:
-    measurement, steps = np.zeros((1, 1, m + 2)), np.zeros((2, 3, m, m))
+    measurement, steps = np.zeros((1, m + 2)), np.zeros((2, 3, m, m))
     first_ar, T = len(params) - 1 - q - p, steps[1, TRANSITION]
-    measurement[0, 0, 0], measurement[0, 0, INTERCEPT] = 1.0, params[0] if first_ar else 0.0
+    measurement[0, 0], measurement[0, INTERCEPT] = 1.0, params[0] if first_ar else 0.0
     for j in range(p):
         T[d + j, d] = params[first_ar + j]
     for j in range(d, m - 1):
@@ -158,7 +158,7 @@ def _chain_score(
 ) -> Floats:
     score, first_ar = np.zeros(len(params)), len(params) - 1 - q - p
     if first_ar:
-        score[0] = measurement_score[0, 0, INTERCEPT]
+        score[0] = measurement_score[0, INTERCEPT]
     for j in range(d + p if p else 0):
         score[first_ar + max(0, j - d)] += steps_score[1, TRANSITION, j, d]
     for j in range(d + q + 1):

@@ -52,8 +52,8 @@ class StructuralLikelihood(CentredLikelihood):
 @kernel
 def _build_system(params: Floats) -> System:
     m = len(params) - 1
-    measurement, steps = np.zeros((1, 1, m + 2)), np.zeros((2, 3, m, m))
-    measurement[0, 0, 0], measurement[0, 0, VARIANCE] = 1.0, params[0]
+    measurement, steps = np.zeros((1, m + 2)), np.zeros((2, 3, m, m))
+    measurement[0, 0], measurement[0, VARIANCE] = 1.0, params[0]
     for j in range(m):
         steps[1, TRANSITION, 0, j] = steps[1, TRANSITION, j, j] = 1.0
         steps[1, SHOCK, j, j] = params[1 + j]
@@ -63,7 +63,7 @@ def _build_system(params: Floats) -> System:
 @kernel
 def _chain_score(measurement_score: Floats, steps_score: Floats) -> Floats:
     score = np.empty(steps_score.shape[-1] + 1)
-    score[0] = measurement_score[0, 0, VARIANCE]
+    score[0] = measurement_score[0, VARIANCE]
     for j in range(len(score) - 1):
         score[1 + j] = steps_score[1, SHOCK, j, j]
     return score
