@@ -11,7 +11,7 @@ from sscurve.core.arrays import Floats, Ints
 
 Unit = Literal["month", "week", "weekday", "day", "second", "row"]
 
-DAY = 86_400
+DAY, _HOUR = 86_400, 3_600
 _PER_YEAR: dict[Unit, float] = {
     "month": 12,
     "week": 365.25 / 7,
@@ -36,7 +36,7 @@ class Calendar:
     unit: Unit
     stride: int
     regular: bool
-    ticks: Ints  # each row's time, in units
+    ticks: Ints  # each row's time, in units; seconds are elapsed ones, whatever the clocks do
     given: pd.Index  # the user's labels, in order
     given_rows: Ints  # the row of each
 
@@ -79,7 +79,7 @@ class Calendar:
     @cached_property
     def stamps(self) -> Ints:
         """Each row's label as a number that compares across calendars: wall-clock seconds, if dated."""
-        return _seconds(self.index) if self.dated else self.ticks
+        return _ordered_seconds(self.index) if self.dated else self.ticks
 
     def future(self, horizons: Ints) -> pd.Index:
         """Labels of the dates that lie these numbers of steps after the last row."""
@@ -101,9 +101,9 @@ class Calendar:
         return replace(self, ticks=ticks, given=labels, given_rows=np.arange(len(ticks)))
 
     def period_ends(self, ticks: Ints) -> Ints:
-        """The last second of each tick's month, week or day."""
+        """The last second of each tick's month, week or day, on the scale of `stamps`."""
         if self.unit in ("row", "second"):
-            return ticks
+            return _ordered_seconds(self.stamp(ticks)) if self.dated else ticks
         if self.unit == "month":
             return _first_day(ticks + 1) * DAY - 1
         days = _FIRST_MONDAY + 7 * ticks + 6 if self.unit == "week" else _day_of(ticks, self.unit)
@@ -114,8 +114,8 @@ class Calendar:
         given = self.given
         if not self.dated:
             return pd.Index(ticks, name=given.name)
-        seconds = _seconds(given)
         if self.unit != "second":
+            seconds = _seconds(given)
             ticks = _stamped_days(ticks, self.unit, seconds // DAY) * DAY + seconds[-1] % DAY
         stamps = pd.DatetimeIndex(ticks.astype("M8[s]"), name=given.name)
         if isinstance(given, pd.PeriodIndex):
@@ -123,6 +123,8 @@ class Calendar:
         stamps = stamps.as_unit(given.unit)
         if given.tz is None:
             return stamps
+        if self.unit == "second":
+            return stamps.tz_localize("UTC").tz_convert(given.tz)
         return stamps.tz_localize(given.tz, ambiguous=False, nonexistent="shift_forward")
 
 
@@ -140,8 +142,8 @@ def infer_calendar(index: pd.Index) -> Calendar:
     seconds = _seconds(index)
     days = seconds // DAY
     shortest = (days[1:] - days[:-1]).min(initial=31)
-    if shortest == 0:
-        return _by_elapsed_time("second", seconds, index)
+    if shortest <= 0:
+        return _by_elapsed_time("second", _elapsed_seconds(index), index)
     span = days[-1] - days[0]
     if span >= 25 * (len(days) - 1):
         months = _month_of(days)
@@ -168,13 +170,25 @@ def infer_calendar(index: pd.Index) -> Calendar:
     return _by_elapsed_time("day", days, index)
 
 
-def _seconds(index: pd.Index) -> Ints:
-    """Wall-clock seconds since 1970."""
+def _elapsed_seconds(index: pd.Index) -> Ints:
+    """Since 1970, in UTC if the index has a time zone."""
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
-    if index.tz is not None:
-        index = index.tz_localize(None)
     return index.asi8 // {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[index.unit]
+
+
+def _seconds(index: pd.Index) -> Ints:
+    """Wall-clock seconds since 1970."""
+    return _elapsed_seconds(index.tz_localize(None) if getattr(index, "tz", None) else index)
+
+
+def _ordered_seconds(index: pd.Index) -> Ints:
+    """Wall-clock seconds that never run backwards: the two passes of a repeated hour take half of it each."""
+    seconds = _seconds(index)
+    if not getattr(index, "tz", None):
+        return seconds
+    first, second = (index.tz_localize(None).tz_localize(index.tz, ambiguous=dst) for dst in (True, False))
+    return seconds - (first != second) * (seconds % _HOUR - _HOUR * (index > first)) // 2
 
 
 def _first_day(months: Ints) -> Ints:

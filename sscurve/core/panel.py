@@ -162,6 +162,12 @@ def describe_label(label: object) -> str:
     return str(label).removesuffix(" 00:00:00")
 
 
+def describe_clash(label: object, where: str = "") -> str:
+    at_night = isinstance(label, pd.Timestamp) and not label.tz and 1 <= label.hour <= 3
+    cause = "; if the clocks went back, give the times in UTC or with their offsets" if at_night else ""
+    return f"{describe_label(label)} appears twice with different values{where}{cause}"
+
+
 def _refuse_stored_gaps(panel: Panel) -> None:
     """Refuse a run of zeros that a series enters and leaves by leaps far beyond any of its other moves."""
     for name, column in zip(panel.columns, panel.values.T, strict=True):
@@ -209,7 +215,7 @@ def _time_index(index: pd.Index) -> pd.Index:
         except (ValueError, TypeError):
             raise TypeError(
                 f"the index must hold dates or whole numbers, but starts with {index[0]!r}; "
-                "convert it with pandas.to_datetime"
+                "convert it with pandas.to_datetime, which needs utc=True for times whose offsets differ"
             ) from None
     if index.dtype.kind not in "iu" and index.hasnans:
         raise ValueError("the index has a missing date")
@@ -221,5 +227,5 @@ def _sorted_and_merged(values: Floats, index: pd.Index) -> tuple[Floats, pd.Inde
     lowest = by_date.min()
     clashes = (by_date.max() > lowest).any(axis=1)
     if clashes.any():
-        raise ValueError(f"{describe_label(clashes.idxmax())} appears twice with different values")
+        raise ValueError(describe_clash(clashes.idxmax()))
     return np.array(lowest.to_numpy(), order="C"), lowest.index

@@ -164,3 +164,21 @@ def test_a_gap_stored_as_zeros_is_refused_unless_they_are_declared_data():
 @pytest.mark.parametrize("values", [[0.5] * 50 + [0.25, 0, 0, 0, 0.25], [1, 0, 0, 1, 1], [8, 8.1, 8, 0, 0]])
 def test_zeros_that_a_series_could_reach_are_data(values):
     assert as_panel(values).values[:, 0].tolist() == values
+
+
+@pytest.mark.parametrize("zone", ["Europe/Oslo", "America/New_York", "Europe/Dublin", "America/Sao_Paulo"])
+@pytest.mark.parametrize(("freq", "seconds"), [("h", 3600), ("30min", 1800)])
+def test_hours_count_as_they_elapse_when_the_clocks_change(zone, freq, seconds):
+    hours = pd.date_range("2017-01-01", "2018-01-01", freq=freq, tz=zone)
+    calendar = as_panel(series_on(hours)).calendar
+    assert (calendar.regular, calendar.stride, len(calendar)) == (True, seconds, len(hours))
+    assert calendar.window(0, 9).future(as_horizons(len(hours) - 9)).equals(hours[9:])
+    # Macro series are matched by these, so a later row must never compare as an earlier one.
+    assert (np.diff(calendar.stamps) > 0).all()
+    assert calendar.period_ends(calendar.ticks).tolist() == calendar.stamps.tolist()
+
+
+def test_a_repeated_hour_without_a_zone_is_explained():
+    hours = pd.date_range("2023-10-29", periods=6, freq="h", tz="Europe/Oslo").tz_localize(None)
+    with pytest.raises(ValueError, match=r"02:00:00 appears twice .* clocks went back"):
+        as_panel(series_on(hours))
