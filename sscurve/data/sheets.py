@@ -15,20 +15,18 @@ from functools import cached_property
 from itertools import islice, zip_longest
 from typing import Any
 
-import chardet
 import pandas as pd
 import python_calamine
 
 from sscurve.data.cells import MARKERS, as_text, is_number
 from sscurve.data.dates import read_date
-from sscurve.data.source import MAX_BYTES, Source, check_size, load
+from sscurve.data.source import Source, check_size, decode, load
 
 MAX_TEXT_CELLS = 50_000_000
 MAX_SHEET_CELLS = 10_000_000
 MAX_COLUMNS = 100_000
 
 _HEAD_ROWS = 500
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932"]
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -116,7 +114,7 @@ def open_sheets(source: Source, sheet: str | None, encoding: str | None) -> list
     if sheet is not None:
         raise ValueError(f'sheet="{sheet}" was given, but the file is not a workbook')
     with _splitting():
-        return [_text_sheet(content if isinstance(content, str) else _decode(content, encoding))]
+        return [_text_sheet(content if isinstance(content, str) else decode(content, encoding))]
 
 
 @contextmanager
@@ -127,21 +125,8 @@ def _splitting() -> Iterator[None]:
         raise ValueError(f"the file is not a table, or has a quote that is never closed ({error})") from None
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
-    try:
-        return content.decode(
-            encoding
-            or str(chardet.detect(content, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)["encoding"])
-        )
-    except (UnicodeError, LookupError):
-        raise ValueError(
-            f"the file is not a workbook, or text in {encoding or 'a usual encoding'}; "
-            'if it is text, name its encoding, as in encoding="cp1251"'
-        ) from None
-
-
 def _text_sheet(text: str) -> Sheet:
-    content = text.removeprefix("\ufeff").encode(errors="replace").replace(b"\0", b"")
+    content = text.removeprefix("\ufeff").encode(errors="replace")
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not content or content.isspace():
@@ -215,12 +200,9 @@ def _check_unpacked(content: bytes) -> None:
             raise ValueError("the file is a zip archive but no .xlsx workbook; unpack it, or save it as one")
         cells = 0
         for part in parts:
-            rows = columns = 0
-            with archive.open(part) as file:
-                while chunk := file.read(2**22):
-                    rows = max([rows, *map(int, re.findall(rb'row r="(\d{1,9})', chunk))])
-                    letters = set(re.findall(rb'c r="([A-Z]{1,3})', chunk))
-                    columns = max([columns, *map(_column_number, letters)])
+            xml = archive.read(part)
+            rows = max(map(int, re.findall(rb'row r="(\d{1,9})', xml)), default=0)
+            columns = max(map(_column_number, set(re.findall(rb'c r="([A-Z]{1,3})', xml))), default=0)
             _check_cells(cells := cells + rows * columns, 1, MAX_SHEET_CELLS)
 
 

@@ -1,13 +1,18 @@
-"""The bytes of a path, a URL or an open file, within a limit on size."""
+"""The content of a path, a URL or an open file, within a limit on size."""
 
 import os
+import re
 from pathlib import Path
 from typing import IO, Any
+
+import chardet
 
 Source = str | os.PathLike[str] | IO[Any]
 
 MAX_BYTES = 256 * 2**20
 _TIMEOUT_SECONDS = 60
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932"]
+_FIGURES = re.compile(rb"[\d.,;\t\r\n/-]{12,}")  # would drown the few words that chardet has to go by
 
 
 def check_size(size: int, what: str = "the file") -> None:
@@ -16,25 +21,31 @@ def check_size(size: int, what: str = "the file") -> None:
 
 
 def load(source: Source) -> bytes | str:
-    """Everything that the source holds; text if it is a file opened as text."""
+    """Text if the source is a file opened as text."""
     if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
-        return _download(source)
-    if isinstance(source, str | os.PathLike):
+        content = _download(source)
+    elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         check_size(path.stat().st_size)
-        with path.open("rb") as file:
-            return _drain(file)
-    if not hasattr(source, "read"):
+        content = path.read_bytes()
+    elif hasattr(source, "read"):
+        content = source.read()
+    else:
         raise TypeError(f"expected a path, a URL or an open file, but got {type(source).__name__}")
-    return _drain(source)
+    check_size(len(content))
+    return content
 
 
-def _drain(file: IO[Any]) -> Any:
-    chunks, size = [], 0
-    while chunk := file.read(2**22):
-        chunks.append(chunk)
-        check_size(size := size + len(chunk))
-    return chunk.join(chunks) if chunks else b""
+def decode(content: bytes, encoding: str | None) -> str:
+    words = content if content.isascii() else _FIGURES.sub(b"\n", content)
+    found = encoding or chardet.detect(words, include_encodings=_ENCODINGS, max_bytes=MAX_BYTES)["encoding"]
+    try:
+        return content.decode(str(found))
+    except (UnicodeError, LookupError):
+        raise ValueError(
+            f"the file is not a workbook, or text in {encoding or 'a usual encoding'}; "
+            'if it is text, name its encoding, as in encoding="cp1251"'
+        ) from None
 
 
 def _download(url: str) -> bytes:
@@ -44,10 +55,7 @@ def _download(url: str) -> bytes:
     try:
         with urlopen(Request(url, headers={"User-Agent": "sscurve"}), timeout=_TIMEOUT_SECONDS) as response:
             check_size(response.length or 0)
-            content = _drain(response)
-            if response.length:
-                raise ValueError(f"the download broke off with {response.length:,} bytes still to come")
-            return content
+            return response.read(None if response.length else MAX_BYTES + 1)
     except (OSError, HTTPException) as error:
         # The URL stays out of the message, since its query may hold a key.
         raise ValueError(f"the download failed: {error}") from error

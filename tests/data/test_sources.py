@@ -36,7 +36,11 @@ def url(monkeypatch):
 
 def test_a_url(url):
     assert_same(ss.read_yields(f"{url}/yields.csv"))
-    for path, message in (("absent", "404"), ("huge", "limit of 256 MB"), ("cut", "broke off")):
+    for path, message in (
+        ("absent", "404"),
+        ("huge", "limit of 256 MB"),
+        ("cut", "download failed: IncompleteRead"),
+    ):
         with pytest.raises(ValueError, match=message):
             ss.read_yields(f"{url}/{path}")
 
@@ -67,6 +71,7 @@ def test_paths_and_open_files(tmp_path):
         ("Börsennotierte Anleihen – Renditen\nDatum,3 Monate,2 Jahre,10 Jahre", "cp1252"),
         ("Fecha,3 meses,2 años,10 años", "cp1252"),
         ("Date,0–6M,1–3Y,8–12Y", "cp1252"),
+        ("Échéance,3 mois,2 ans,10 ans", "cp1252"),
         ("基準日,3ヶ月,2年,10年", "cp932"),
         ("Date,3M,2年,10年", "cp932"),
         ("基準日,3ヶ月,2年,10年", "utf-8"),
@@ -76,7 +81,9 @@ def test_paths_and_open_files(tmp_path):
 )
 @pytest.mark.parametrize("copies", [1, 200])
 def test_usual_encodings(header, encoding, copies):
-    assert_same(read(f"{header}\n{ROWS * copies}".encode(encoding)))
+    content = f"{header}\n{ROWS * copies}".encode(encoding)
+    assert_same(read(content))
+    assert ss.read_macro(io.BytesIO(content)).columns.tolist() == header.split(",")[-3:]
 
 
 def test_another_encoding_is_named():
