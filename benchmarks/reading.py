@@ -35,6 +35,12 @@ def cases():
         partial(curve(80_000).to_csv, **german),
         partial(wide, **german),
     )
+    for spelling in ("%m/%d/%Y", "%d-%b-%y"):
+        yield (
+            f"dates as `{spelling}`, 8,000 × 30",
+            partial(curve(8_000).to_csv, date_format=spelling),
+            partial(wide, date_format=spelling),
+        )
     long = curve(20_000).rename_axis(columns="tenor").stack().rename("value")
     yield "long CSV, 600,000 rows", long.to_csv, read_long
     for rows in (800, 8_000):

@@ -9,8 +9,8 @@ import pandas as pd
 from sscurve.core.arrays import Bools, Floats, Ints
 from sscurve.core.maturity import normalise
 from sscurve.data.cells import MARKERS, as_text, find_decimal_mark, to_number
-from sscurve.data.dates import Stamps, parse_dates
-from sscurve.data.layout import Layout, NoTableError, resembles_date
+from sscurve.data.date_column import parse_dates
+from sscurve.data.layout import SPELLING_EXAMPLES, Layout, NoTableError, resembles_date
 
 _LATEST_START = np.datetime64("2400")  # Thai years run 543 ahead
 
@@ -41,7 +41,7 @@ class Body:
         self.columns = [int(column) for column in np.flatnonzero(present.any(axis=0)) if column not in dates]
         entries = present[:, self.columns].sum(axis=1)
         date_cells = self._date_cells().where(entries > 0)
-        stamps = self._parse_dates(date_cells)
+        stamps = parse_dates(date_cells, spelling.dayfirst, spelling.date_format)
         dated = ~np.isnat(stamps)
         if not dated.any():
             raise NoTableError("found dates, but no data beside them")
@@ -112,13 +112,6 @@ class Body:
         year = year.mask(year == "").ffill().where(within != "", "")
         return year.str.cat(["q" + within if "quarter" in parts else within, *day], sep=" ")
 
-    def _parse_dates(self, cells: pd.Series) -> Stamps:
-        texts = cells.to_numpy(object)
-        if self.spelling.date_format or pd.api.types.infer_dtype(texts, skipna=False) != "string":
-            codes, distinct = pd.factorize(texts)
-            texts = np.array([*map(as_text, distinct), ""], object)[codes]
-        return parse_dates(texts, self.spelling.dayfirst, self.spelling.date_format)
-
     def _check_undated(self, position: int, date: str, *, inside: bool) -> None:
         """Let through notes, the header again, and totals below the data."""
         sheet, row = self.layout.sheet, self.cells.iloc[position]
@@ -130,7 +123,7 @@ class Body:
         if has_numbers and (inside or not date or resembles_date(date)):
             raise ValueError(
                 f"{self.where(position)} has numbers, but {date[:40]!r} is not a date; correct or remove it, "
-                'or give the dates\' spelling, as in date_format="%d%m%Y"'
+                f"or give the dates' spelling, {SPELLING_EXAMPLES}"
             )
         if inside and sum(map(bool, cells)) > max(1, len(cells) / 2):
             raise ValueError(f"{self.where(position)} starts a second table; keep one table to a sheet")
@@ -140,7 +133,7 @@ class Body:
         own = min(self.layout.date_columns.values())
         for column in self.layout.other_date_columns:
             if any(own < other < column for other in self.columns) and column + 1 in self.columns:
-                others = self._parse_dates(self.cells[column])
+                others = parse_dates(self.cells[column], self.spelling.dayfirst, self.spelling.date_format)
                 known = ~np.isnat(others)
                 stamps = self.stamps[known]
                 many = 2 * len(np.unique(others[known])) > len(np.unique(stamps))

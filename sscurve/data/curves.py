@@ -3,15 +3,18 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from typing import NamedTuple
 
 from sscurve.core.maturity import as_maturities, normalise
 from sscurve.data.cells import as_text
+from sscurve.data.issuers import issuers_of
 from sscurve.data.labels import Term, find_maturities
 from sscurve.data.layout import NoTableError
 from sscurve.data.table import Series, Table
 
 Columns = Mapping[object, object] | Sequence[object]
+
+IF_ONE_CURVE = 'if they are parts of one curve, give curve="all"'
 
 _KINDS = {
     "spot": re.compile(r"\b(spot|zero|zerocoupon|zc|sr|kassa\w*|nullkup\w*)\b"),
@@ -25,6 +28,11 @@ _NOT_YIELDS = re.compile(
     r"\b(spreads?|minus|break ?even|inflation(?! (indexed|linked|protected))|cpi|growth|premium|premia|"
     r"discount factors?|(?<!last )prices?|volumes?|turnover|volatility|changes?|chg|flags?|status|duration)\b"
 )
+
+
+class Curve(NamedTuple):
+    maturities: dict[Series, float]
+    issuer: frozenset[str] = frozenset()
 
 
 def _words(texts: Iterable[str]) -> list[str]:
@@ -52,8 +60,9 @@ def matches(curve: str, texts: Sequence[str]) -> bool:
 
 def choose_curve(
     table: Table, context: Sequence[str], columns: Columns | None, curve: str | None, unit: str | None
-) -> dict[Series, float]:
-    """The series of one curve, with their maturities. `context` is what the sheet calls itself."""
+) -> Curve:
+    """The series of one curve. `context` is what the sheet calls itself."""
+    join, curve = curve == "all", None if curve == "all" else curve
     series = [one for one in table.series if table.holds_numbers(one)]
     if not series:
         raise NoTableError("found dates, but no numbers beside them")
@@ -63,7 +72,7 @@ def choose_curve(
         if not series:
             raise NoTableError(f'no series matches curve="{curve}"; there are {_listed(table.series)}')
     if columns is not None:
-        return _named_outright(table, series, columns, unit)
+        return Curve(_named_outright(table, series, columns, unit))
 
     terms = _terms(table, series, unit)
     if curve is None:
@@ -79,7 +88,7 @@ def choose_curve(
         raise NoTableError(
             'found forward rates but no yields; to read them all the same, give curve="forward"'
         )
-    return _one_curve(table, {one: term for one, term in terms.items() if ranks[one] == best})
+    return _one_curve(table, {one: term for one, term in terms.items() if ranks[one] == best}, join=join)
 
 
 def _own_labels(one: Series) -> list[str]:
@@ -106,8 +115,8 @@ def _terms(table: Table, series: Sequence[Series], unit: str | None) -> dict[Ser
     return terms
 
 
-def _one_curve(table: Table, terms: dict[Series, Term]) -> dict[Series, float]:
-    """Families join up if they cover different stretches of the curve, as bills and bonds do."""
+def _one_curve(table: Table, terms: dict[Series, Term], *, join: bool) -> Curve:
+    """Families of labels join up if they differ as bills and bonds do, and share no maturity."""
     families = defaultdict(set)
     for term in terms.values():
         families[term.family].add(term.years)
@@ -122,21 +131,22 @@ def _one_curve(table: Table, terms: dict[Series, Term]) -> dict[Series, float]:
     for one, term in terms.items():
         twin = chosen.setdefault(term.years, one)
         if twin is not one and not table.frame([one], [0]).equals(table.frame([twin], [0])):
-            raise _two_curves(twin, one)
-    for first, second in pairwise(sorted(curves, key=min)):
-        if min(second) < max(first) and first != second:
-            raise _two_curves(
-                *(next(s for s in terms if families[terms[s].family] is f) for f in (first, second))
-            )
-    return {one: years for years, one in sorted(chosen.items())}
+            raise ValueError(_two_curves(twin, one))
+    (first, issuer), *others = issuers_of(
+        {one: terms[one] for one in chosen.values()}, table.captions
+    ).items()
+    for one, other in others:
+        if other != issuer and not join:
+            raise ValueError(f"{_two_curves(first, one)}; {IF_ONE_CURVE}")
+    return Curve({one: years for years, one in sorted(chosen.items())}, issuer)
 
 
-def _two_curves(first: Series, second: Series) -> ValueError:
+def _two_curves(first: Series, second: Series) -> str:
     theirs = " ".join(_words(second.labels)).split()
     own = [word for word in " ".join(_words(first.labels)).split() if word not in theirs and word.isalpha()]
     by_words = f'curve="{own[0]}"' if own else 'curve="…"'
     by_name = f"column {first.column + 1}" if first.name == second.name else first.name
-    return ValueError(
+    return (
         f"the file has more than one curve, with nothing to choose between {first.name!r} and "
         f"{second.name!r}; pick one by words from its labels, as in {by_words}, or name each series, as in "
         f'columns={{"{by_name}": "3M"}}'

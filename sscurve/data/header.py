@@ -7,7 +7,7 @@ from sscurve.core.maturity import normalise
 from sscurve.data.cells import is_number
 from sscurve.data.layout import Layout
 
-_DETAIL = re.compile(r"unit|einheit|dimension|update|stand vom|collection|frequen|source|publi")
+DETAIL = re.compile(r"unit|einheit|dimension|update|stand vom|collection|frequen|source|publi")
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,13 @@ def read_header(layout: Layout, columns: list[int]) -> Header:
         adjoining = adjoining and any(row)
         if number in meanings:
             continue
+        if number + 1 in meanings:  # the legend's own header
+            notes.extend(filter(None, row))
+            continue
         if label_rows and adjoining and len(filled) > 1 and not re.search(r"\d", "".join(filled)):
             cells = _spread(cells)
         elif label_rows and 2 * len(filled) < len(cells) + (len(filled) == 1) and len(filled) < 4:
-            notes.extend(cell for cell in row if cell)
+            notes.extend(filter(None, row))
             continue
         captions.append(row[min(layout.date_columns.values())])
         label_rows.append(cells)
@@ -68,7 +71,7 @@ def _fitness_as_names(row: tuple[str, list[str]]) -> tuple[bool, ...]:
     caption, cells = row
     filled = [cell for cell in cells if cell]
     distinct = 10 * len(set(filled)) >= 9 * len(cells)
-    return distinct, not all(map(is_number, filled)), not _DETAIL.search(caption.lower())
+    return distinct, not all(map(is_number, filled)), not DETAIL.search(caption.lower())
 
 
 def _legend(rows: list[list[str]], columns: list[int]) -> dict[int, dict[int, str]]:

@@ -19,6 +19,7 @@ _PART_NAMES = {
     "quarter": r"quarter|qtr|q|quartal|trimestre|kvartal",
     "day": r"day|dd|tag|jour|día|dia|giorno|dag|日",
 }
+SPELLING_EXAMPLES = 'as in date_format="%d%m%Y", or date_format="stata" for its day numbers'
 _ROWS_TO_SEE = 12
 _COLUMNS_TO_SEE = 60
 
@@ -52,7 +53,7 @@ def find_layout(sheet: Sheet, date_column: str | None, date_format: str | None) 
     if not candidates:
         raise NoTableError(
             f"found no rows of dates{f' under {date_column!r}' if date_column else ''}; "
-            'if the dates have an unusual spelling, give it, as in date_format="%d%m%Y"'
+            f"if the dates have an unusual spelling, give it, {SPELLING_EXAMPLES}"
         )
     column = candidates[0]
     start = _first_data_row(rows, dated[column], column)

@@ -10,7 +10,8 @@ import pandas as pd
 from sscurve.core.maturity import PER_YEAR
 from sscurve.core.units import TO_PERCENT, Units
 from sscurve.data.body import Spelling
-from sscurve.data.curves import Columns, choose_curve, find_series, listed, matches, preference
+from sscurve.data.curves import IF_ONE_CURVE, Columns, choose_curve, find_series, listed, matches, preference
+from sscurve.data.issuers import issuer_words
 from sscurve.data.layout import NoTableError, titles
 from sscurve.data.sheets import Sheet, open_sheets
 from sscurve.data.source import Source
@@ -39,6 +40,7 @@ class _Part(NamedTuple):
     sheet: str
     frame: pd.DataFrame
     left_out: list[str]
+    issuer: frozenset[str] = frozenset()
 
 
 def read_yields(
@@ -67,10 +69,12 @@ def read_yields(
     freq: keep the last observation of each week, month or quarter.
     units: what the file's numbers are in.
     columns: the series to read, as a list of names or a mapping from names to maturities.
-    curve: "spot", "par", "forward", or any words that the labels of the wanted curve have.
+    curve: "spot", "par", "forward", or any words that the labels of the wanted curve have. "all" joins
+        series whose labels differ as those of two curves would.
     maturity_unit: what a maturity given as a bare number counts.
     sheet, date_column: their names in the file.
-    dayfirst, date_format: whether 01/02/2020 is in February; or a `strptime` format.
+    dayfirst, date_format: whether 01/02/2020 is in February; a `strptime` format, or the program
+        whose day numbers the dates are: "excel", "excel1904", "stata" or "r".
     decimal: the decimal mark.
     missing: further words or numbers that mark a gap.
     zeros: whether runs of zeros far from their neighbours are "missing" or "data".
@@ -84,7 +88,7 @@ def read_yields(
 
     def read(sheet: Sheet) -> _Part:
         table = Table(sheet, spelling, small_numbers=True)
-        chosen = choose_curve(table, titles(sheet), columns, curve, maturity_unit)
+        chosen, issuer = choose_curve(table, titles(sheet), columns, curve, maturity_unit)
         names = [f"column {one.name!r}" for one in chosen]
         y = without_sentinels(table.frame(list(chosen), names))
         if y.isna().to_numpy().all():
@@ -102,15 +106,18 @@ def read_yields(
         if units is None:
             check_not_discounts(y)
         others = [one for one in table.series if one not in chosen and not table.is_blank(one)]
-        return _Part(sheet.name, y, [one.name for one in others] if columns is None else [])
+        left_out = [one.name for one in others] if columns is None else []
+        return _Part(sheet.name, y, left_out, issuer | issuer_words(titles(sheet)))
 
     def rank(sheet: Sheet) -> tuple[object, ...]:
-        return curve is not None and not matches(curve, titles(sheet)), *preference(titles(sheet))
+        return curve not in (None, "all") and not matches(str(curve), titles(sheet)), *preference(
+            titles(sheet)
+        )
 
     failures: list[NoTableError] = []
     for _, equals in groupby(sorted(open_sheets(source, sheet, encoding), key=rank), rank):
         if parts := _read_each(read, list(equals), failures):
-            y = _finish(_join_curves(parts), freq).sort_index(axis=1)
+            y = _finish(_join_curves(parts, trust=curve == "all"), freq).sort_index(axis=1)
             if zeros == "data":
                 y.attrs["zeros"] = zeros  # so that the models take them too
             return y
@@ -202,15 +209,22 @@ def _read_each(
 
 def _most_telling(failures: Sequence[NoTableError]) -> ValueError:
     """The complaint about a sheet that at least has dates, if there is one."""
-    messages = sorted(map(str, failures), key=lambda message: "no column of dates" in message)
+    messages = sorted(map(str, failures), key=lambda message: "no rows of dates" in message)
     return ValueError(messages[0] if messages else "the workbook has no visible sheet")
 
 
-def _join_curves(parts: list[_Part]) -> _Part:
+def _join_curves(parts: list[_Part], *, trust: bool) -> _Part:
     """Of sheets that are cuts of one curve, over the same dates, the longest is kept."""
     longest, *others = sorted(parts, key=lambda part: (part.frame.columns[-1], part.frame.size), reverse=True)
     cuts = [part.sheet for part in others if _is_cut_of(part.frame, longest.frame)]
-    joined = _join([longest, *(part for part in others if part.sheet not in cuts)])
+    others = [part for part in others if part.sheet not in cuts]
+    joined = _join([longest, *others])
+    for part in others:
+        if part.issuer != longest.issuer and not trust:
+            raise ValueError(
+                f"the sheets {longest.sheet!r} and {part.sheet!r} seem to hold different curves; "
+                f'choose one, as in sheet="{longest.sheet}", or {IF_ONE_CURVE}'
+            )
     return joined._replace(left_out=[*joined.left_out, *(f"sheet {name}" for name in cuts)])
 
 

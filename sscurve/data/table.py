@@ -10,6 +10,7 @@ import pandas as pd
 
 from sscurve.core.arrays import Bools, Floats, Ints
 from sscurve.core.maturity import normalise
+from sscurve.core.panel import describe_clash
 from sscurve.data.body import Body, Spelling
 from sscurve.data.cells import as_text
 from sscurve.data.header import read_header
@@ -25,6 +26,7 @@ _VALUE_NAMES = (
     re.compile(r"^((obs(ervation)?[ _]?)?value|wert|valeur|valor|valore|värde|verdi)$"),
     re.compile(r"yield|rate|rendite|spot|zero|\bpar\b|forward|fwd|收益率"),
 )
+_CURVE_NAME = re.compile(r"country|\b(ref_)?area\b|issuer|rating|^curve$")
 _REMARK_NAME = re.compile(r"status|flag|comment|note|obs_|realtime|updated")
 
 
@@ -93,8 +95,8 @@ class Table:
             values, rows = values[present], rows[present]
             column[rows] = values
             if (clash := column[rows] != values).any():
-                day = np.datetime_as_string(self.dates[rows[clash.argmax()]], "auto")
-                raise ValueError(f"{day} appears twice with different values for {series.name!r}")
+                date = pd.Timestamp(self.dates[rows[clash.argmax()]])
+                raise ValueError(describe_clash(date, f" for {series.name!r}"))
         kept = ~np.isnan(grid).all(axis=0)
         days = self.dates[kept].astype("M8[D]")
         # Times of day are dropped unless they tell rows apart.
@@ -128,7 +130,10 @@ class Table:
         """One series for each column of values and each combination of keys; none if the table is wide."""
         body, header = self.body, self.header
         names = {column: normalise(header.names[column]) for column in body.columns}
-        keyed = any(is_key_name(name) or _VALUE_NAMES[0].search(name) for name in names.values())
+        keyed = any(
+            is_key_name(name) or _CURVE_NAME.search(name) or _VALUE_NAMES[0].search(name)
+            for name in names.values()
+        )
         if not keyed and len(names) > 2 and 4 * len(self.dates) > 3 * len(body.stamps):
             return []
         values = [c for c in names if not is_key_name(names[c]) and _numeric_share(*body.numbers(c)) > 0.5]
@@ -164,15 +169,16 @@ class Table:
         return series
 
     def _groups(self, candidates: dict[int, Ints]) -> tuple[Ints, list[int]]:
-        """Each row's series, by the fewest columns that tell the rows of one date apart."""
+        """Each row's series: by maturity, curve, and the fewest other columns that tell a date's rows apart."""
         dates = self._date_of_row
-        groups, keys, distinct = np.zeros(len(dates), np.int64), [], len(self.dates)
-        for column, codes in candidates.items():
-            if is_key_name(normalise(self.header.names[column])) and codes.any():
-                groups, keys = codes, [column]
-                distinct = len(pd.unique(groups * len(dates) + dates))
-                break
         varying = {column: codes for column, codes in candidates.items() if codes.any()}
+        names = {column: normalise(self.header.names[column]) for column in varying}
+        keys = [column for column in varying if is_key_name(names[column])][:1]
+        keys += [column for column in varying if _CURVE_NAME.search(names[column])]
+        groups = np.zeros(len(dates), np.int64)
+        for column in keys:
+            groups = pd.factorize(groups * len(dates) + varying[column])[0]
+        distinct = len(pd.unique(groups * len(dates) + dates))
         while varying and distinct < len(dates):
             trials = {
                 column: pd.factorize(groups * len(dates) + codes)[0] for column, codes in varying.items()

@@ -3,10 +3,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from sscurve.data.dates import _as_days, _read_at_once, parse_dates, read_date
+from sscurve.data.date_column import _one_by_one, parse_dates
+from sscurve.data.dates import DAY_ZERO, read_date
 
 
 def parsed(*cells, **options):
@@ -140,10 +141,73 @@ def test_any_text_gives_dates_or_a_named_error(cells):
         assert any(repr(cell) in str(error) for cell in cells)
 
 
+@settings(max_examples=60)
 @given(
-    st.lists(st.from_regex(r"[0-3]?[0-9]-([01]?[0-9]|Feb|DEC)-(19|20)?[0-9]{2}", fullmatch=True), min_size=1)
+    st.dates(date(1941, 1, 1), date(2010, 1, 1)),
+    st.sampled_from(["B", "W-FRI", "MS", "ME", "QS", "7h"]),
+    st.sampled_from([*FORMATS, "%d%b%Y", "%m/%d/%Y %H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m", "%b-%y"]),
+    st.sampled_from(["", "Total", "2011-02-03", "31/31/99"]),
 )
-def test_reading_at_once_agrees_with_reading_each(cells):
-    at_once = _read_at_once(cells)
-    np.testing.assert_array_equal(at_once, _as_days(map(read_date, cells[: at_once.shape[1]])))
-    assert at_once.size
+def test_a_long_column_is_read_as_its_cells_would_be_one_by_one(start, freq, spelling, last):
+    def outcome(read):
+        try:
+            return read(cells, None).tolist()
+        except ValueError as error:
+            return str(error)
+
+    cells = np.array(
+        [*pd.date_range(start, periods=100, freq=freq).strftime(spelling).unique(), last], object
+    )
+    assert outcome(parse_dates) == outcome(_one_by_one)
+
+
+def day_numbers(days, program):
+    return (days - pd.Timestamp(DAY_ZERO[program])).days.astype(str)
+
+
+@pytest.mark.parametrize(("program", "cell"), [("excel", "43606"), ("stata", "21690"), ("r", "18037")])
+def test_each_program_has_its_day_zero(program, cell):
+    assert parsed(cell, date_format=program) == ["2019-05-21"]
+
+
+@pytest.mark.parametrize("program", ["excel", "stata", "r"])
+@pytest.mark.parametrize("freq", ["B", "BME", "BMS", "ME", "QE"])
+@pytest.mark.parametrize("end", ["1999-12-31", "2024-12-31"])
+def test_a_calendar_shows_whose_day_numbers_they_are(program, freq, end):
+    days = pd.date_range(end=end, periods=200, freq=freq)
+    assert parsed(*day_numbers(days, program)) == days.strftime("%Y-%m-%d").tolist()
+
+
+def test_day_numbers_that_fit_several_programs_are_asked_about():
+    fridays = pd.date_range("2019-05-24", periods=50, freq="W-FRI")
+    with pytest.raises(ValueError, match='"excel" for 1959-05-23 or date_format="stata" for 2019-05-24'):
+        parsed(*day_numbers(fridays, "stata"))
+    with pytest.raises(ValueError, match='"excel1904" for 2019-05-21'):
+        parsed(*day_numbers(pd.bdate_range("2019-05-21", periods=50), "excel1904"))
+
+
+@settings(max_examples=300)
+@given(
+    st.dates(date(1930, 1, 1), date(2025, 1, 1)),
+    st.sampled_from(["D", "B", "W-FRI", "W-SAT", "MS", "ME", "BME", "BMS", "QS", "YE"]),
+    st.integers(1, 14) | st.just(50),
+    st.sampled_from(["excel", "stata", "r"]),
+)
+def test_day_numbers_are_read_rightly_or_asked_about(start, freq, count, program):
+    days = pd.date_range(start, periods=count, freq=freq)
+    cells, expected = day_numbers(days, program), days.strftime("%Y-%m-%d").tolist()
+    assert parsed(*cells, date_format=program) == expected
+    assume(days[-1].year < 2040 and cells.astype(int).max() >= 10_000)
+    try:
+        assert parsed(*cells) == expected
+    except ValueError as error:
+        assert f'date_format="{program}" for {expected[0]}' in str(error)
+
+
+@pytest.mark.parametrize("date_format", [None, "%Y-%m-%d %H:%M:%S%z"])
+def test_times_with_offsets_keep_their_spacing_and_days_their_dates(date_format):
+    hours = pd.date_range("2023-10-29", periods=6, freq="h", tz="Europe/Oslo")
+    stamps = parse_dates(hours.astype(str), date_format=date_format)
+    assert stamps.tolist() == pd.date_range("2023-10-28 23:00", periods=6, freq="h").tolist()
+    days = pd.date_range("2023-10-27", periods=6, tz="Europe/Oslo")
+    assert parsed(*days.astype(str), date_format=date_format) == days.strftime("%Y-%m-%d").tolist()

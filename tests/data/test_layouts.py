@@ -320,3 +320,78 @@ def test_numbers_that_may_count_columns_or_months_are_not_taken_for_years(label)
     with pytest.raises(ValueError, match="maturity_unit"):
         read(content)
     assert read(content, maturity_unit="years").columns.tolist() == [2, 3, 4, 5, 6, 7]
+
+
+def sheet_of(columns, title=None):
+    return [[title], *([row[place] for place in (0, *columns)] for row in cells()[1:])]
+
+
+TWO_ISSUERS = {
+    "in the labels": ("Date,UK 3M,UK 2Y,US 10Y\n" + ROWS, {"curve": "uk"}),
+    "with dots": ("Date,U.K. 3-month bill,U.K. 2-year bond,U.S. 10-year bond\n" + ROWS, {"curve": "k"}),
+    "in codes": ("Date,DE3MT=RR,DE2YT=RR,IT10YT=RR\n" + ROWS, {"curve": "de"}),
+    "ratings": ("Date,AAA 3M,AAA 2Y,A 10Y\n" + ROWS, {"curve": "aaa"}),
+    "one unnamed": ("Date,3M,2Y,Italy 10Y\n" + ROWS, {"columns": ["3M", "2Y"]}),
+    "in headings": (",Austria,,Australia\nDate,3M,2Y,10Y\n" + ROWS, {"curve": "austria"}),
+    "in a key": (
+        "date,ccy,tenor,value\n" + long("{d},{m},{v}", ("NOK,3M", "NOK,2Y", "SEK,10Y")),
+        {"curve": "nok"},
+    ),
+    "in sheets' names": (workbook(UK=sheet_of([1, 2]), US=sheet_of([3])), {"sheet": "UK"}),
+    "in titles": (
+        workbook(Sheet1=sheet_of([1, 2], "Spain"), Sheet2=sheet_of([3], "Italy")),
+        {"curve": "spain"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TWO_ISSUERS)
+def test_two_issuers_are_not_joined_though_their_maturities_differ(name):
+    content, options = TWO_ISSUERS[name]
+    with pytest.raises(ValueError, match=r'(more than one curve|different curves).*curve="all"'):
+        read(content)
+    assert_same(read(content, **options), CURVE[[0.25, 2]])
+    assert_same(read(content, curve="all"))
+
+
+def test_two_issuers_are_not_joined_though_their_dates_differ():
+    stacked = "Country,Date,3M,2Y,10Y\n" + "".join(
+        map("{},{}\n".format, ["UK", "UK", "US", "US"], ROWS.split())
+    )
+    for content in stacked, workbook(UK=cells()[:4], US=cells()[:2] + cells()[4:]):
+        with pytest.raises(ValueError, match=r"more than one curve|different curves"):
+            read(content)
+        assert_same(read(content, curve="us"), CURVE[2:])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "DATE,TB3MS,GS2,GS10",
+        "Date,UK 3M bill,UK 2Y gilt,UK 10Y gilt",
+        "Fecha,Letras 3 meses,Bonos 2 años,Obligaciones 10 años",
+        ",Bills,Bonds,\nDate,3M,2Y,10Y",
+        "Source,Exchange,Bank,Bank\nDate,3M,2Y,10Y",
+        "Date,3M,2Y,10Y\nCode,IUDSNZC,IUDMNZC,IUDLNZC",
+    ],
+)
+def test_one_issuers_bills_and_bonds_are_joined(header):
+    assert_same(read(f"{header}\n{ROWS}"))
+
+
+def test_a_file_of_stata_day_numbers():
+    y = ss.datasets.us_zero_coupon()
+    numbered = y.set_axis((y.index - pd.Timestamp("1960-01-01")).days)
+    assert_same(read(numbered.to_csv(), date_format="stata"), y)
+    assert_same(read(numbered[-40:].to_csv()), y[-40:])
+    with pytest.raises(ValueError, match='date_format="stata"'):
+        read(numbered[:200].to_csv())
+
+
+def test_hours_across_the_autumn_clock_change():
+    hours = pd.date_range("2023-10-29 01:00", periods=4, freq="h", tz="Europe/Oslo")
+    assert_same(
+        read(CURVE.set_axis(hours).to_csv()), CURVE.set_axis(hours.tz_convert("+01:00").tz_localize(None))
+    )
+    with pytest.raises(ValueError, match="clocks went back"):
+        read(CURVE.set_axis(hours.tz_localize(None)).to_csv())
