@@ -23,12 +23,19 @@ def check_model(model: Any) -> None:
         raise TypeError(f"{type(model).__name__} is a regressor, not a model; wrap it in Direct")
 
 
+def is_foreign(thing: Any) -> bool:
+    """Whether it is a model whose `fit` is the user's own, and no regressor inside one of the library's."""
+    if isinstance(thing, Model):
+        return not type(thing).fit.__module__.startswith("sscurve.")
+    return hasattr(thing, "fit") and (hasattr(thing, "forecast") or not hasattr(thing, "get_params"))
+
+
 def fit_any(model: Any, panel: Panel, exog: Panel | None) -> Results:
     """Fit one of the library's models or a user's own, and get results that work in arrays.
 
     A user's fit has its own copy of the object and of the data, so nothing carries from one to the next.
     """
-    if isinstance(model, Model) and type(model).fit.__module__.startswith("sscurve."):
+    if isinstance(model, Model) and not is_foreign(model):
         return model.fit(panel, exog)
     model, given = copy.deepcopy(model), {}
     if exog is not None and _takes_exog(model.fit):

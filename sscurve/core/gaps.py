@@ -1,11 +1,12 @@
-"""Statistics of columns that have gaps. A column with nothing to go on gives NaN, without a warning."""
+"""Statistics of columns that have gaps. A column with nothing to go on gives NaN, without a warning.
 
-from collections.abc import Iterator
-from itertools import pairwise
+An origin is a count of rows. Given an array of `origins`, a statistic is that of each one's rows alone, and
+has their axes in front. They add up in row order, so later rows and other origins never change a digit.
+"""
 
 import numpy as np
 
-from sscurve.core.arrays import Bools, Floats, Ints
+from sscurve.core.arrays import Floats, Ints
 
 
 def column_means(values: Floats) -> Floats:
@@ -15,10 +16,21 @@ def column_means(values: Floats) -> Floats:
     return np.where(seen, values, 0.0).sum(axis=0) / np.where(count > 0, count, np.nan)
 
 
-def last_observed(values: Floats) -> tuple[Floats, Ints]:
+def means_at(values: Floats, origins: Ints) -> tuple[Floats, Ints]:
+    """The mean of each column's observed cells, and their number."""
+    seen = ~np.isnan(values)
+    count = seen.cumsum(axis=0)[origins - 1]
+    return np.where(seen, values, 0.0).cumsum(axis=0)[origins - 1] / np.where(count > 0, count, np.nan), count
+
+
+def last_observed(values: Floats, origins: Ints | int) -> tuple[Floats, Ints]:
     """Each column's latest observation, and the number of rows that follow it."""
-    age = np.isnan(values[::-1]).argmin(axis=0)
-    return values[-1 - age, np.arange(values.shape[1])], age
+    last = np.asarray(origins - 1)
+    latest = values[last]
+    if not np.isnan(latest).any():
+        return latest, np.zeros(latest.shape, dtype=np.int64)
+    rows = latest_rows(values)[last]
+    return values[rows, np.arange(values.shape[1])], last[..., None] - rows
 
 
 def latest_rows(values: Floats) -> Ints:
@@ -31,10 +43,14 @@ def carried_forward(values: Floats) -> Floats:
     return np.take_along_axis(values, latest_rows(values), 0) if np.isnan(values).any() else values
 
 
-def runs(pattern: Bools) -> Iterator[tuple[int, int]]:
-    """The start and stop of each stretch of equal rows."""
-    starts = np.flatnonzero(np.r_[True, (pattern[1:] != pattern[:-1]).any(axis=1)]).tolist()
-    return pairwise([*starts, len(pattern)])
+def shifted(values: Floats, rows: int) -> Floats:
+    """Each row replaced by the one that many earlier, or later if negative."""
+    out, kept = np.full(values.shape, np.nan), max(len(values) - abs(rows), 0)
+    if rows >= 0:
+        out[len(values) - kept :] = values[:kept]
+    else:
+        out[:kept] = values[len(values) - kept :]
+    return out
 
 
 def runs_of_zeros(series: Floats) -> list[list[int]]:
@@ -44,5 +60,8 @@ def runs_of_zeros(series: Floats) -> list[list[int]]:
 
 def changes_per_step(values: Floats, times: Floats) -> Floats:
     """Each observation less the one before it, over the root of the time between them."""
-    before = latest_rows(values)[:-1]
-    return (values[1:] - np.take_along_axis(values, before, 0)) / np.sqrt(times[1:, None] - times[before])
+    before, changes = latest_rows(values)[:-1], np.full(values.shape, np.nan)
+    changes[1:] = (values[1:] - np.take_along_axis(values, before, 0)) / np.sqrt(
+        times[1:, None] - times[before]
+    )
+    return changes

@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import fields
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import Forecast, Steps, as_horizons
-from sscurve.core.panel import Data, Labelled, Panel, describe_label
+from sscurve.core.panel import Data, Labelled, Panel, as_panel, describe_label
 from sscurve.core.summary import Summary
 
 
@@ -93,6 +93,35 @@ class Model(ABC):
     @abstractmethod
     def fit(self, y: Data, exog: Data = None) -> Results:
         """Estimate the model. One that has no use for `exog` ignores it."""
+
+
+Fitted = TypeVar("Fitted", bound=Results)
+
+
+class ClosedForm(Model, Generic[Fitted]):
+    """A model that one pass over the data fits at any number of origins. Its own fit is the last of them.
+
+    One that can do so under some settings only, like `DNS`, has `fit_at` and a property `closed_form`.
+    """
+
+    closed_form: ClassVar[bool] = True
+
+    def fit(self, y: Data, exog: Data = None) -> Fitted:
+        panel = as_panel(y)
+        return self.fit_at(panel, np.array(len(panel)))
+
+    @abstractmethod
+    def fit_at(self, panel: Panel, origins: Ints) -> Fitted:
+        """The fits to the panel's first n rows, for each n of `origins`, in rising order.
+
+        Every array of the results has the axes of `origins` in front. An origin at which a fit would fail
+        gets blank forecasts, and if that is all of them the fit's error is raised.
+        """
+
+
+def has_closed_form(model: Any) -> bool:
+    """A user's subclass never counts, since its `fit` may do anything."""
+    return type(model).__module__.startswith("sscurve.") and getattr(model, "closed_form", False)
 
 
 class ColumnResults(Results):

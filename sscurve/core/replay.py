@@ -3,21 +3,26 @@
 The tournament, learned weights, conformal intervals and tuning all come through here. An origin is given as
 the number of rows that the model sees.
 
-To nest a model, fit it with `fit_shared`. To learn from its past errors, call `replay`, and set the class
+To nest a model, fit it with `fit_shared`. To learn from its past errors, call `past_errors`, and set the class
 attribute `replays = True` on whatever does so: a tournament then keeps its origins together on one worker.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 
 from sscurve.core.arrays import Bools, Floats, Ints
-from sscurve.core.foreign import fit_any
-from sscurve.core.model import FitError, Results, has_converged
+from sscurve.core.foreign import fit_any, is_foreign
+from sscurve.core.model import FitError, Results, has_closed_form, has_converged
 from sscurve.core.panel import Data, Panel, as_exog
+from sscurve.core.releases import finished_periods
 from sscurve.core.sharing import key_of, parts, shared, sharing
+
+_BATCH = 1000  # origins that a closed form holds in memory at once
 
 
 def fit_shared(model: Any, panel: Panel, exog: Data = None) -> Results:
@@ -37,6 +42,19 @@ def known_exog(exog: Panel | None, panel: Panel) -> Panel | None:
     if exog.calendar.dated != panel.calendar.dated:
         raise ValueError("exog is aligned with the data by date, so both need dates as their index")
     return exog.window(0, int(np.searchsorted(exog.calendar.stamps, panel.calendar.stamps[-1], "right")))
+
+
+def exog_view(model: Any) -> Callable[[Panel | None, Panel], Panel | None]:
+    """What the model may have of `exog`, when it forecasts from a panel's last row."""
+    if sees_future(model):
+        return lambda exog, panel: exog
+    # `Macro` times each figure itself, but a user's own class takes what it is given.
+    return _finished_exog if any(map(is_foreign, parts(model))) else known_exog
+
+
+def _finished_exog(exog: Panel | None, panel: Panel) -> Panel | None:
+    known = known_exog(exog, panel)
+    return None if known is None else shared(finished_periods, known, panel)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,71 +156,88 @@ def outcomes(panel: Panel, origins: Ints, horizons: Ints) -> Floats:
     return np.where((rows < len(panel))[:, :, None], panel.values[np.minimum(rows, len(panel) - 1)], np.nan)
 
 
-@dataclass(frozen=True, eq=False)
-class Replay:
-    """Past forecasts, as origins × horizons × columns, and NaN where the model failed."""
+def sweep(model: Any, panel: Panel, origins: Ints, horizons: Ints, alpha: float | None = None) -> Floats:
+    """What `attempt` gives at each origin, from a model with a closed form, in time that grows with the data.
 
-    origins: Ints
-    horizons: Ints
-    mean: Floats
-    lower: Floats
-    upper: Floats
-    actual: Floats
+    The means, lower ends and upper ends, each as origins × horizons × columns.
+    """
+    found = np.full((3, len(origins), len(horizons), len(panel.columns)), np.nan)
+    seen = ~np.isnan(panel.values)
+    first = np.where(seen.any(axis=0), seen.argmax(axis=0), len(panel))
+    # Origins go together if the same columns have started by them.
+    cuts = {*origins.searchsorted(first, "right").tolist(), *range(0, len(origins), _BATCH), len(origins)}
+    for start, stop in pairwise(sorted(cuts)):
+        started, made = first < origins[start], found[:, start:stop]
+        # An error leaves blanks, and `attempt` can tell the reason.
+        with suppress(ValueError):
+            results = model.fit_at(_only(panel.window(0, origins[stop - 1]), started), origins[start:stop])
+            made[0][..., started] = results.forecast_mean(horizons)
+            if alpha is not None and _has_intervals(results):
+                with suppress(TypeError):  # a model inside it has none
+                    made[1:, ..., started] = results.get_forecast(horizons).bounds(alpha)
+    found[0][np.isinf(found[0])] = np.nan
+    return found
 
-    @property
-    def errors(self) -> Floats:
-        """Actual less forecast. One whose target lies beyond the panel is not yet known, so NaN."""
-        return self.actual - self.mean
 
-
-def replay(
-    model: Any, panel: Panel, origins: Any, horizons: Ints, exog: Data = None, alpha: float | None = None
-) -> Replay:
-    """The model's forecasts from the panel's first n rows, for each n of `origins` in rising order.
+def past_errors(model: Any, panel: Panel, origins: Any, horizons: Ints, exog: Panel | None = None) -> Floats:
+    """Actual less forecast, as origins × horizons × columns; NaN if the model failed or the outcome is unknown.
 
     Count origins from the start, as in `range(36, len(panel), step)`. A later call on a longer panel then
-    finds the earlier origins done, and fits the new ones alone. A model with a closed form can give all its
-    origins at once, through a method `past_forecasts(panel, origins, horizons)`.
+    finds the earlier origins done, and fits the new ones alone.
     """
     origins = np.asarray(origins, dtype=np.int64)
-    exog = as_exog(exog)
-    found = np.empty((3, len(origins), len(horizons), len(panel.columns)))
-    if len(origins) and alpha is None and hasattr(model, "past_forecasts"):
-        found[0], found[1:] = model.past_forecasts(panel, origins, horizons), np.nan
-    elif len(origins):
-        with sharing():
-            track = shared(_Track, model, panel.window(0, int(origins[0])), alpha)
-            found = track.forecasts(panel, exog, origins, horizons)
-    mean, lower, upper = found
-    return Replay(origins, horizons, mean, lower, upper, outcomes(panel, origins, horizons))
+    actual = outcomes(panel, origins, horizons)
+    if not len(origins):
+        return actual
+    with sharing():
+        track = shared(_Track, model, panel.window(0, int(origins[0])))
+        return actual - track.forecasts(panel, exog, origins, horizons)
 
 
 class _Track:
     """One model's forecasts along one history, kept for as long as each new panel agrees with it."""
 
-    def __init__(self, model: Any, start: Panel, alpha: float | None) -> None:
-        self.model, self.alpha, self.sees_future = model, alpha, sees_future(model)
-        self.history: tuple[Panel, Panel | None] = start, None
-        self.done: dict[int, dict[int, Floats]] = {}  # by horizon, then origin
+    def __init__(self, model: Any, start: Panel) -> None:
+        self.model, self.view = model, exog_view(model)
+        self._restart(start, None)
 
     def forecasts(self, panel: Panel, exog: Panel | None, origins: Ints, horizons: Ints) -> Floats:
         self._follow(panel, exog)
-        done, stops = {h: self.done.setdefault(h, {}) for h in horizons.tolist()}, origins.tolist()
-        for stop in sorted(set().union(*(set(stops).difference(known) for known in done.values()))):
-            wanted = [h for h, known in done.items() if stop not in known]
-            past, past_exog = self._past(panel, exog, stop)
-            made = attempt(self.model, past, np.array(wanted), past_exog, self.alpha)
-            for h, row in zip(wanted, np.stack([made.mean, made.lower, made.upper], axis=1), strict=True):
-                done[h][stop] = row
-        return np.array([[done[h][stop] for stop in stops] for h in horizons.tolist()]).transpose(2, 1, 0, 3)
+        self._widen(origins, horizons)
+        rows, columns = self.origins.searchsorted(origins), self.horizons.searchsorted(horizons)
+        missing = ~self.done[np.ix_(rows, columns)]
+        if missing.any():
+            new = np.ix_(rows[missing.any(axis=1)], columns[missing.any(axis=0)])
+            self.means[new] = self._fit(panel, exog, self.origins[new[0][:, 0]], self.horizons[new[1][0]])
+            self.done[new] = True
+        return self.means[np.ix_(rows, columns)]
+
+    def _fit(self, panel: Panel, exog: Panel | None, origins: Ints, horizons: Ints) -> Floats:
+        if has_closed_form(self.model):
+            return sweep(self.model, panel, origins, horizons)[0]
+        pasts = (panel.window(0, origin) for origin in origins.tolist())
+        return np.array([attempt(self.model, past, horizons, self.view(exog, past)).mean for past in pasts])
+
+    def _restart(self, panel: Panel, exog: Panel | None) -> None:
+        self.history = panel, exog
+        self.origins = self.horizons = np.empty(0, dtype=np.int64)
+        self.done, self.means = np.empty((0, 0), dtype=bool), np.empty((0, 0, len(panel.columns)))
+
+    def _widen(self, origins: Ints, horizons: Ints) -> None:
+        origins, horizons = np.union1d(self.origins, origins), np.union1d(self.horizons, horizons)
+        old = np.ix_(origins.searchsorted(self.origins), horizons.searchsorted(self.horizons))
+        done = np.zeros((len(origins), len(horizons)), dtype=bool)
+        means = np.empty((*done.shape, self.means.shape[2]))
+        done[old], means[old] = self.done, self.means
+        self.origins, self.horizons, self.done, self.means = origins, horizons, done, means
 
     def _follow(self, panel: Panel, exog: Panel | None) -> None:
         common = min(len(panel), len(self.history[0]))
-        if key_of(self._past(panel, exog, common)) != key_of(self._past(*self.history, common)):
-            self.history, self.done = (panel, exog), {}
+        if self._key(panel, exog, common) != self._key(*self.history, common):
+            self._restart(panel, exog)
         elif len(panel) > common:
             self.history = panel, exog
 
-    def _past(self, panel: Panel, exog: Panel | None, stop: int) -> tuple[Panel, Panel | None]:
-        past = panel.window(0, stop)
-        return past, exog if self.sees_future else known_exog(exog, past)
+    def _key(self, panel: Panel, exog: Panel | None, stop: int) -> Any:
+        past = panel if stop == len(panel) else panel.window(0, stop)
+        return key_of((past, self.view(exog, past)))

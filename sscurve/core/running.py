@@ -17,9 +17,7 @@ def running_mean(panel: Panel, values: Floats, half_life: float) -> Floats:
 
 def running_variance(panel: Panel, half_life: float) -> Floats:
     """The running mean of each column's squared changes, per step."""
-    changes = np.full(panel.values.shape, np.nan)
-    changes[1:] = changes_per_step(panel.values, panel.calendar.times)
-    return running_mean(panel, changes**2, half_life)
+    return running_mean(panel, changes_per_step(panel.values, panel.calendar.times) ** 2, half_life)
 
 
 @kernel

@@ -1,14 +1,13 @@
 """Least-squares factors of each date's curve, under Nelson-Siegel or Svensson loadings."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Bools, Floats, Ints
-from sscurve.core.gaps import column_means, runs
+from sscurve.core.algebra import long_dot
+from sscurve.core.arrays import ROUNDING, Floats
+from sscurve.core.jit import kernel, routine
 from sscurve.core.model import FitError
 from sscurve.core.panel import Panel
 from sscurve.curve.adjustment import yield_adjustment
@@ -16,7 +15,6 @@ from sscurve.curve.nelson_siegel import CURVATURE_PEAK, FACTORS, loadings
 
 # One decay gives Nelson-Siegel loadings and a pair Svensson's. None stands for a decay to be estimated.
 Decay = float | tuple[float, float] | tuple[None, None] | None
-Adjustment = Literal["bias", "convexity"] | None
 
 _NAMES = {3: pd.Index(FACTORS), 4: pd.Index([*FACTORS, "curvature2"])}
 _GRID = 16
@@ -25,30 +23,31 @@ _MIN_RATIO = 2.0  # between estimated Svensson decays: closer curvatures are nea
 
 @dataclass(frozen=True, eq=False)
 class FactorCurve:
-    """Yields as `loadings @ factors + offset`."""
+    """Yields as `loadings @ factors + offset + residuals`."""
 
     decay: float | tuple[float, float]
     loadings: Floats
     offset: Floats
     factors: Panel
+    residuals: Floats
 
     def yields(self, factors: Floats) -> Floats:
         return factors @ self.loadings.T + self.offset
 
 
-def extract_factors(panel: Panel, decay: Decay, adjustment: Adjustment = None) -> FactorCurve:
+def extract_factors(panel: Panel, decay: Decay, convexity: bool) -> FactorCurve:
     """Regress each date's observed yields on the loadings. A date with too few has blank factors."""
     chosen = _resolve_decay(panel, decay)
     B = factor_loadings(panel.maturities, chosen)
-    X = _cross_sections(panel.values, B)
-    offset = np.zeros(len(B))
-    if adjustment == "bias":
-        offset = np.nan_to_num(column_means(panel.values - X @ B.T))
-    elif adjustment == "convexity":
+    X, residuals = _cross_sections(panel.values.copy(), B)
+    offset, count = np.zeros(len(B)), B.shape[1]
+    if np.isnan(X).all():
+        raise FitError(f"{count} factors need at least {count} maturities on one date, and no date has them")
+    if convexity:
         assert not isinstance(chosen, tuple)
         offset = yield_adjustment(panel.maturities, chosen, _volatilities(X, panel))
-        X = _cross_sections(panel.values - offset, B)
-    return FactorCurve(chosen, B, offset, Panel(X, panel.calendar, _NAMES[B.shape[1]]))
+        X, residuals = _cross_sections(panel.values - offset, B)
+    return FactorCurve(chosen, B, offset, Panel(X, panel.calendar, _NAMES[count]), residuals)
 
 
 def factor_loadings(maturities: Floats, decay: float | tuple[float, float]) -> Floats:
@@ -58,25 +57,50 @@ def factor_loadings(maturities: Floats, decay: float | tuple[float, float]) -> F
     return loadings(maturities, decay)
 
 
-def _patterns(values: Floats, fewest: int) -> Iterator[tuple[Ints, Bools]]:
-    """The rows that share each set of at least `fewest` observed columns, and that set."""
-    seen = ~np.isnan(values)
-    alike: dict[bytes, list[Ints]] = {}
-    for start, stop in runs(seen):
-        alike.setdefault(seen[start].tobytes(), []).append(np.arange(start, stop))
-    for rows in map(np.concatenate, alike.values()):
-        if seen[rows[0]].sum() >= fewest:
-            yield rows, seen[rows[0]]
+@kernel
+def _cross_sections(y: Floats, B: Floats) -> tuple[Floats, Floats]:
+    """Each row's coefficients, and its residuals, which overwrite y. Both are blank where cells are too few.
+
+    Gram-Schmidt turns the observed rows of B into orthogonal columns Q, with B = Q U, anew for each pattern.
+    """
+    n, m = B.shape
+    X, Q, U, weight, seen = (
+        np.zeros((len(y), m)),
+        np.zeros((m, n)),
+        np.zeros((m, m)),
+        np.zeros(m),
+        np.zeros(n),
+    )
+    for t in range(len(y)):
+        count, changed = 0.0, False
+        for i in range(n):
+            present = 0.0 if np.isnan(y[t, i]) else 1.0
+            count, changed, seen[i] = count + present, changed or present != seen[i], present
+            y[t, i] = y[t, i] if present else 0.0
+        for j in range(m if changed else 0):
+            for i in range(n):
+                Q[j, i] = B[i, j] * seen[i]
+            whole = long_dot(Q[j], Q[j])
+            _project(Q, weight, j, Q[j], U[j])
+            left = long_dot(Q[j], Q[j])
+            weight[j] = 1.0 / left if left > ROUNDING**2 * whole else 0.0
+        _project(Q, weight, m, y[t], X[t])
+        for j in range(m - 1, -1, -1):
+            for k in range(j + 1, m):
+                X[t, j] -= U[k, j] * X[t, k]
+            X[t, j] = X[t, j] if count >= m else np.nan
+        for i in range(n):
+            y[t, i] = y[t, i] if seen[i] and count >= m else np.nan
+    return X, y
 
 
-def _cross_sections(values: Floats, B: Floats) -> Floats:
-    count = B.shape[1]
-    X = np.full((len(values), count), np.nan)
-    for rows, columns in _patterns(values, count):
-        X[rows] = values[rows][:, columns] @ np.linalg.pinv(B[columns]).T
-    if np.isnan(X).all():
-        raise FitError(f"{count} factors need at least {count} maturities on one date, and no date has them")
-    return X
+@routine
+def _project(Q: Floats, weight: Floats, count: int, x: Floats, shares: Floats) -> None:
+    """Take the first `count` rows of Q out of x, and note how much of each."""
+    for j in range(count):
+        shares[j] = share = long_dot(Q[j], x) * weight[j]
+        for i in range(len(x)):
+            x[i] -= share * Q[j, i]
 
 
 def _volatilities(X: Floats, panel: Panel) -> Floats:
@@ -101,29 +125,34 @@ class _SquaredError:
     """The squared residuals of all dates, as a function of the log decays."""
 
     def __init__(self, panel: Panel, count: int) -> None:
-        # A triangular factor stands in for all the dates that share a pattern.
-        self.blocks = [
-            (columns, np.transpose(np.linalg.qr(panel.values[rows][:, columns], mode="r")))
-            for rows, columns in _patterns(panel.values, count + 1)
-        ]
-        if not self.blocks:
+        self.rows = _condensed(panel.values[(~np.isnan(panel.values)).sum(axis=1) > count])
+        if not len(self.rows):
             raise FitError(
                 f"estimating the decay of {count} factors needs at least {count + 1} maturities on one date; "
                 f"with {count}, give the decay"
             )
         self.maturities = panel.maturities
-        used = self.maturities[np.any([columns for columns, _ in self.blocks], axis=0)]
+        used = self.maturities[~np.isnan(self.rows).all(axis=0)]
         # The curvature must peak among the maturities, or it is all but collinear with the other factors.
         self.bounds = np.log(CURVATURE_PEAK / np.array([used.max(), used[used > 0].min()]))
 
     def __call__(self, *log_decays: float) -> float:
         first, *second = np.exp(log_decays)
         B = factor_loadings(self.maturities, (first, second[0]) if second else first)
-        total = 0.0
-        for columns, R in self.blocks:
-            Q = np.linalg.qr(B[columns]).Q
-            total += ((R - Q @ (Q.T @ R)) ** 2).sum()
-        return total
+        return np.nansum(_cross_sections(self.rows.copy(), B)[1] ** 2)
+
+
+def _condensed(values: Floats) -> Floats:
+    """Fewer rows with the same squared residuals: a triangular factor stands in for many of one pattern."""
+    blank = np.isnan(values)
+    _, pattern, sizes = np.unique(
+        blank.view(f"V{blank.shape[1]}").ravel(), return_inverse=True, return_counts=True
+    )
+    many = sizes > 4 * values.shape[1]
+    blocks = [values[~many[pattern]]]
+    for rows in (values[pattern == one] for one in np.flatnonzero(many)):
+        blocks.append(np.where(np.isnan(rows[0]), np.nan, np.linalg.qr(np.nan_to_num(rows), mode="r")))
+    return np.ascontiguousarray(np.vstack(blocks))
 
 
 def _estimate_decay(panel: Panel) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sscurve.core.arrays import Floats
-from sscurve.core.gaps import runs
+from sscurve.core.gaps import latest_rows
 
 _INSTANT = 1e-6  # in years; stands in for a maturity of zero
 
@@ -13,13 +13,13 @@ def across_maturities(values: Floats, maturities: Floats) -> Floats:
     blank = np.isnan(values)
     if not blank.any():
         return values
-    filled = values.copy()
-    for start, stop in runs(blank):
-        wanted = blank[start]
-        if wanted.any() and not wanted.all():
-            filled[start:stop, wanted] = _read(
-                values[start:stop, ~wanted], maturities[~wanted], maturities[wanted]
-            )
+    order, rows = np.argsort(maturities), np.flatnonzero(blank.any(axis=1))
+    curves, tau = values[rows][:, order].T, maturities[order]
+    below, above = latest_rows(curves), len(tau) - 1 - latest_rows(curves[::-1])[::-1]
+    low, high = np.take_along_axis(curves, below, 0), np.take_along_axis(curves, above, 0)
+    share = (tau[:, None] - tau[below]) / np.where(above > below, tau[above] - tau[below], 1.0)
+    between, filled = low + share * (high - low), values.copy()
+    filled[rows[:, None], order] = np.where(np.isnan(between), np.fmax(low, high), between).T
     return filled
 
 

@@ -162,14 +162,17 @@ class TournamentResults:
         )
 
     def significance(self, models: Sequence[str] | None = None) -> pd.DataFrame:
-        """For each model and cell: Diebold-Mariano against the random walk, and Pesaran-Timmermann."""
+        """For each model and cell: Diebold-Mariano against the random walk, and Pesaran-Timmermann.
+
+        A missing forecast is charged as in `charged_rmse`, and calls no direction.
+        """
         field, names = self._field, self._chosen(models)
         rows = [self.names.index(name) for name in names]
-        scores = {name: field.scores[name][rows] for name in ("n", "relative_rmse")}
+        scores = {name: field.scores[name][rows] for name in ("n", "relative_rmse", "charged_rmse")}
         tests = np.full((3, *scores["n"].shape), np.nan)
-        losses, predicted = field.errors[rows] ** 2, field.predicted_change[rows]
+        losses, predicted = field.charged_losses[rows], field.predicted_change[rows]
         change = field.actual - field.benchmark
-        for m, h, c in [] if self._pooled else np.ndindex(tests.shape[1:]):
+        for m, h, c in [] if self._pooled else np.argwhere(scores["n"] >= significance.MIN_FORECASTS):
             overlap = self._overlap(self._cell_horizons[h])
             dm = significance.diebold_mariano(losses[m, :, h, c], field.benchmark_losses[:, h, c], overlap)
             pt = significance.pesaran_timmermann(change[:, h, c], predicted[m, :, h, c], overlap)

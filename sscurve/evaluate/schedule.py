@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -13,13 +14,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.model import Model
+from sscurve.core.foreign import is_foreign
+from sscurve.core.model import Model, has_closed_form
 from sscurve.core.panel import Panel
-from sscurve.core.replay import Attempt, attempt, known_exog, sees_future
+from sscurve.core.replay import Attempt, attempt, exog_view, sweep
 from sscurve.core.sharing import Memo, key_of, parts, sharing
 
 # Each worker imports the libraries afresh. With less than this many seconds of work left, that does not pay.
 WORTH_WORKERS = 8.0
+PATIENCE = 10.0  # seconds to wait for a Dask scheduler, and for its first worker
+_MOST_JOBS = 128  # each carries a copy of the data
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,22 +60,39 @@ def run(
     entries: dict[str, Any], course: Course, n_jobs: int, scheduler: str | None, progress: bool
 ) -> list[Record]:
     """Every entry at every origin, in no particular order."""
+    # A rolling window has a new start at each origin, and irregular dates have a new step.
+    sweeps = course.window is None and course.panel.calendar.regular
+    swept = {name: model for name, model in entries.items() if sweeps and has_closed_form(model)}
+    refitted = {name: model for name, model in entries.items() if name not in swept}
     records: list[Record] = []
-    with _cluster(scheduler), _progress_bar(len(entries) * len(course.origins), progress) as advance:
-        for record in _records(entries, course, n_jobs if scheduler is None else -1):
+    total = len(entries) * len(course.origins)
+    with _cluster(scheduler) as client, _progress_bar(total, progress) as advance:
+        for record in chain(_sweep(swept, course), _refit(refitted, course, n_jobs, client)):
             records.append(record)
             advance()
     return records
 
 
-def _records(entries: dict[str, Any], course: Course, n_jobs: int) -> Iterator[Record]:
-    local = isinstance(joblib.parallel.get_active_backend()[0], joblib.parallel.LokyBackend)
+def _sweep(entries: dict[str, Any], course: Course) -> Iterator[Record]:
+    counts = course.horizons.searchsorted(len(course.panel) - course.origins, "right").tolist()
+    for name, model in entries.items():
+        with threadpool_limits(1):
+            made = sweep(model, course.panel, course.origins, course.horizons, course.alpha)
+        failed = np.isnan(made[0]).all(axis=(1, 2))
+        for k in np.flatnonzero(~failed).tolist():
+            yield Record(name, course.origins[k], Attempt(*made[:, k, : counts[k]]), [])
+        yield from _walk(Job({name: model}, course.origins[failed].tolist()), course)  # to learn why
+
+
+def _refit(entries: dict[str, Any], course: Course, n_jobs: int, client: Any) -> Iterator[Record]:
+    if not entries:
+        return
     jobs = _jobs(entries, course.origins.tolist())
-    if local and (joblib.effective_n_jobs(n_jobs) == 1 or len(jobs) == 1):
+    if client is None and (joblib.effective_n_jobs(n_jobs) == 1 or len(jobs) == 1):
         with threadpool_limits(1):
             yield from _walk(Job(entries, course.origins.tolist()), course)
         return
-    if local and n_jobs < 0:
+    if client is None and n_jobs < 0:
         with threadpool_limits(1):
             # The first job pays for imports and compiling, so it takes two slow ones to call in workers.
             took = [0.0, 0.0]
@@ -80,20 +101,42 @@ def _records(entries: dict[str, Any], course: Course, n_jobs: int) -> Iterator[R
                 yield from _walk(jobs.pop(0), course)
                 took.append(time.perf_counter() - start)
     if jobs:
-        parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        longest_first = sorted(jobs, key=lambda job: (len(job.origins), job.origins[0]), reverse=True)
-        yield from chain.from_iterable(parallel(joblib.delayed(_work)(job, course) for job in longest_first))
+        jobs.sort(key=lambda job: sum(job.origins), reverse=True)  # the longest first
+        work = partial(_work, course=course)
+        yield from chain.from_iterable(
+            _on_cores(work, jobs, n_jobs) if client is None else _on_cluster(work, jobs, client)
+        )
+
+
+def _on_cores(work: Callable[[Job], list[Record]], jobs: list[Job], n_jobs: int) -> Iterator[list[Record]]:
+    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    return parallel(map(joblib.delayed(work), jobs))
+
+
+def _on_cluster(work: Callable[[Job], list[Record]], jobs: list[Job], client: Any) -> Iterator[list[Record]]:
+    """Not through joblib, which keeps the work at home when the cluster has one thread."""
+    from distributed import as_completed
+
+    # A task of its own for each job hides the models from Dask, which would take dataclasses apart.
+    futures = [client.submit(partial(work, job), pure=False) for job in jobs]
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE)  # only now, since a cluster may grow with its queue
+    except TimeoutError:
+        client.cancel(futures)
+        raise ValueError(f"the Dask cluster has no worker after {PATIENCE:g} seconds") from None
+    return (future.result() for future in as_completed(futures))
 
 
 def _jobs(entries: dict[str, Any], origins: list[int]) -> list[Job]:
-    """One job for each origin, and one for each group that replays its past, or that has one origin only."""
+    """Jobs that divide the origins, and one for each group that replays its past or has one origin only."""
     whole = [
         Job(group, origins)
         for group in _groups(entries)
         if len(origins) == 1 or any(getattr(part, "replays", False) for part in parts(group))
     ]
     rest = {name: model for name, model in entries.items() if not any(name in job.entries for job in whole)}
-    return [Job(rest, [origin]) for origin in origins if rest] + whole
+    # Each takes early and late origins alike, so that the first few show how long all will take.
+    return [Job(rest, origins[k::_MOST_JOBS]) for k in range(min(len(origins), _MOST_JOBS)) if rest] + whole
 
 
 def _groups(entries: dict[str, Any]) -> list[dict[str, Any]]:
@@ -106,7 +149,8 @@ def _groups(entries: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _is_model(part: Any) -> bool:
-    return isinstance(part, Model) or (hasattr(part, "fit") and not hasattr(part, "get_params"))
+    """Whether its fits are worth sharing, which those of a closed form are not."""
+    return is_foreign(part) or (isinstance(part, Model) and not has_closed_form(part))
 
 
 def _work(job: Job, course: Course) -> list[Record]:
@@ -115,15 +159,14 @@ def _work(job: Job, course: Course) -> list[Record]:
 
 
 def _walk(job: Job, course: Course) -> Iterator[Record]:
-    memo, clairvoyant = Memo(), {name for name, model in job.entries.items() if sees_future(model)}
+    memo, views = Memo(), {name: exog_view(model) for name, model in job.entries.items()}
     for origin in job.origins:
         past = course.panel.window(0 if course.window is None else max(origin - course.window, 0), origin)
-        known = known_exog(course.exog, past)
         horizons = course.horizons[origin + course.horizons <= len(course.panel)]
+        exogs = {view: view(course.exog, past) for view in set(views.values())}
         for name, model in job.entries.items():
-            exog = course.exog if name in clairvoyant else known
             with sharing(memo):
-                made = attempt(model, past, horizons, exog, course.alpha)
+                made = attempt(model, past, horizons, exogs[views[name]], course.alpha)
             yield Record(name, origin, replace(made, results=None), _weights(made, horizons))
         memo.next_origin()
 
@@ -138,20 +181,21 @@ def _weights(made: Attempt, horizons: Ints) -> list[Any]:
 
 
 @contextmanager
-def _cluster(scheduler: str | None) -> Iterator[None]:
+def _cluster(scheduler: str | None) -> Iterator[Any]:
+    """A client for that address, or the one that joblib was set to use, or None."""
     if scheduler is None:
-        yield
+        yield getattr(joblib.parallel.get_active_backend()[0], "client", None)
         return
     try:
         from distributed import Client
     except ImportError:
         raise ValueError("a scheduler needs Dask: pip install 'dask[distributed]'") from None
     try:
-        client = Client(scheduler, timeout=10)
+        client = Client(scheduler, timeout=PATIENCE)
     except OSError:
         raise ValueError(f"no Dask scheduler answers at {scheduler}") from None
-    with client, joblib.parallel_config(backend="dask"):
-        yield
+    with client:
+        yield client
 
 
 @contextmanager

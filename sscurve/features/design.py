@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from sscurve.core.arrays import ROUNDING, Bools, Floats
+from sscurve.core.gaps import shifted
 from sscurve.core.model import FitError
 from sscurve.core.panel import Panel
 from sscurve.core.sharing import shared
-from sscurve.features.table import shifted, side_by_side
+from sscurve.features.table import side_by_side
 
 MIN_ROWS = 5
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from sscurve.core.arrays import Ints
 from sscurve.core.calendar import DAY
+from sscurve.core.gaps import shifted
 from sscurve.core.model import check_count, check_types
 from sscurve.core.panel import Panel
 from sscurve.core.sharing import shared
-from sscurve.features.table import Table, column_name, shifted
+from sscurve.features.table import Table, column_name
 
 
 @dataclass(frozen=True)

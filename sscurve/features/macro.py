@@ -8,11 +8,11 @@ import numpy as np
 
 from sscurve.core.arrays import Floats
 from sscurve.core.foreign import check_model
-from sscurve.core.model import FitError, check_types
+from sscurve.core.model import FitError, check_types, has_converged
 from sscurve.core.panel import Panel
-from sscurve.core.replay import known_exog
+from sscurve.core.releases import Releases, own_calendars
+from sscurve.core.replay import fit_shared, known_exog
 from sscurve.core.sharing import shared
-from sscurve.features.releases import Releases, own_calendars
 from sscurve.features.table import Table, column_name
 
 
@@ -84,10 +84,19 @@ class Macro:
             elif count := one.count_by(times[len(panel) - 1], one.delay):
                 known = Releases(one.panel.window(0, count), one.delay)
                 past = known.latest(times, times, 0)[horizon:-1]
-                columns.append(np.r_[past, known.projected(self.forecast, times[-1])])
+                columns.append(np.r_[past, self._projected(known, times[-1])])
             else:
                 columns.append(np.full(len(panel), np.nan))
         return _table(series, columns)
+
+    def _projected(self, known: Releases, time: int) -> float:
+        """The forecast of the last figure whose period ends by `time`."""
+        if not (steps := known.steps_to(time)):
+            return known.panel.values[-1, 0]
+        results = fit_shared(self.forecast, known.panel)
+        if not has_converged(results):
+            raise FitError(f"the fit that forecasts {known.panel.columns[0]} did not converge")
+        return results.forecast_mean(np.array([steps]))[0, 0]
 
     def _series(self, exog: Panel | None) -> list[Releases]:
         if exog is None:

@@ -22,15 +22,5 @@ def side_by_side(tables: Sequence[Table]) -> Table:
     return Table([name for table in tables for name in table.names], np.hstack([t.values for t in tables]))
 
 
-def shifted(values: Floats, rows: int) -> Floats:
-    """Each row replaced by the one that many earlier, or later if negative."""
-    out, kept = np.full(values.shape, np.nan), max(len(values) - abs(rows), 0)
-    if rows >= 0:
-        out[len(values) - kept :] = values[:kept]
-    else:
-        out[:kept] = values[len(values) - kept :]
-    return out
-
-
 def column_name(label: object) -> str:
     return f"{label:g}" if isinstance(label, float) else str(label)

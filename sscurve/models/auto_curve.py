@@ -12,7 +12,7 @@ from sscurve.core.forecast import CalibratedForecast, Forecast, Steps, as_horizo
 from sscurve.core.gaps import carried_forward, column_means, last_observed
 from sscurve.core.model import FitError, Model, Results
 from sscurve.core.panel import Data, Panel, as_panel
-from sscurve.core.replay import outcomes, replay
+from sscurve.core.replay import outcomes
 from sscurve.core.running import running_variance
 from sscurve.curve.forwards import across_maturities
 from sscurve.models.rules import MEMORY, ForwardDrift, LastChange, MeanReversion, Momentum
@@ -86,7 +86,7 @@ class AutoCurveResults(Results):
 
     def forecast_variance(self, horizons: Ints) -> Floats:
         """The variance that recent volatility implies. A maturity's time unobserved adds to its horizon."""
-        times, age = self._seen.calendar.times, last_observed(self._seen.values)[1]
+        times, age = self._seen.calendar.times, last_observed(self._seen.values, len(self._seen))[1]
         ahead = (horizons + self._blank_rows)[:, None] + times[-1] - times[-1 - age]
         variance = self._record.variance(np.array([-1]), ahead)[0]
         if np.isnan(variance).all():
@@ -123,17 +123,15 @@ class AutoCurveResults(Results):
     def _today(self) -> Floats:
         """The last curve. A maturity missing from it has moved with its neighbours since it was last seen."""
         values, maturities = self._seen.values, self._seen.maturities
-        latest, age = last_observed(values)
+        latest, age = last_observed(values, len(values))
         since = across_maturities(values[-1] - values[-1 - age], maturities).diagonal()
         return latest + np.nan_to_num(since)
 
 
 def _expected_changes(panel: Panel, origins: Ints, horizons: Ints) -> Floats:
     """As origins × horizons × columns × rules; NaN for a column that its origin lacks."""
-    forecasts = np.stack(
-        [replay(rule, panel, origins, horizons).mean for rule, *_ in RULES.values()], axis=-1
-    )
-    return forecasts - panel.values[origins - 1, None, :, None]
+    forecasts = [rule.fit_at(panel, origins).forecast_mean(horizons) for rule, *_ in RULES.values()]
+    return np.stack(forecasts, axis=-1) - panel.values[origins - 1, None, :, None]
 
 
 class _Record:

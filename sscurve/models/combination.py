@@ -10,9 +10,17 @@ import pandas as pd
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import Steps, as_horizons
 from sscurve.core.foreign import check_model
-from sscurve.core.model import Model, Results, check_count, check_types, family_of, has_converged
+from sscurve.core.model import (
+    Model,
+    Results,
+    check_count,
+    check_types,
+    family_of,
+    has_closed_form,
+    has_converged,
+)
 from sscurve.core.panel import Data, Panel, as_exog, as_panel
-from sscurve.core.replay import fit_shared, replay
+from sscurve.core.replay import fit_shared, past_errors
 from sscurve.core.sharing import sharing
 
 _TIE = 1e-10  # the share of the errors' size below which two models count as the same
@@ -45,7 +53,7 @@ class MinVariance:
     def learn(self, models: Sequence[Any], panel: Panel, exog: Panel | None, horizons: Ints) -> Floats:
         """Weights as models × horizons × columns."""
         origins = range(self.initial, len(panel), self.step)
-        return self.from_errors(np.array([replay(m, panel, origins, horizons, exog).errors for m in models]))
+        return self.from_errors(np.array([past_errors(m, panel, origins, horizons, exog) for m in models]))
 
     def from_errors(self, errors: Floats) -> Floats:
         """The same from errors as models × origins × horizons × columns; an origin counts if all have one."""
@@ -91,14 +99,25 @@ class Combination(Model):
     def fit(self, y: Data, exog: Data = None) -> "CombinationResults":
         return CombinationResults(self, as_panel(y), as_exog(exog))
 
+    @property
+    def closed_form(self) -> bool:
+        """Not with a weight of zero, which would hide that its member failed."""
+        fixed = self.weights is None or (isinstance(self.weights, tuple) and all(self.weights))
+        return fixed and all(map(has_closed_form, self.models))
+
+    def fit_at(self, panel: Panel, origins: Ints) -> "CombinationResults":
+        return CombinationResults(self, panel, None, [model.fit_at(panel, origins) for model in self.models])
+
 
 class CombinationResults(Results):
     """`members` holds each model's own results. Where one has no forecast, the combination has none."""
 
-    def __init__(self, model: Combination, panel: Panel, exog: Panel | None) -> None:
+    def __init__(
+        self, model: Combination, panel: Panel, exog: Panel | None, members: Sequence[Results] = ()
+    ) -> None:
         self.model, self.panel, self.exog = model, panel, exog
         with sharing():
-            self.members = [fit_shared(member, panel, exog) for member in model.models]
+            self.members = members or [fit_shared(member, panel, exog) for member in model.models]
         self._learned: dict[int, Floats] = {}
 
     @property
@@ -113,8 +132,8 @@ class CombinationResults(Results):
         return pd.DataFrame(table, index=index, columns=self.panel.columns)
 
     def forecast_mean(self, horizons: Ints) -> Floats:
-        weights, means = self._weights(horizons), [m.forecast_mean(horizons) for m in self.members]
-        return (weights * np.where(weights == 0, 0.0, means)).sum(axis=0)
+        pairs = zip(self._weights(horizons), self.members, strict=True)
+        return np.sum([np.where(w == 0, 0.0, w * fit.forecast_mean(horizons)) for w, fit in pairs], axis=0)
 
     def _weights(self, horizons: Ints) -> Floats:
         rule, k = self.model.weights, len(self.members)

@@ -13,10 +13,10 @@ from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import CalibratedForecast, Forecast, Steps, as_horizons
 from sscurve.core.foreign import check_model
 from sscurve.core.gaps import carried_forward, column_means
-from sscurve.core.jit import kernel
+from sscurve.core.jit import kernel, routine
 from sscurve.core.model import FitError, Model, Results, check_count, check_types, family_of, has_converged
 from sscurve.core.panel import Data, Panel, as_exog, as_panel
-from sscurve.core.replay import fit_shared, known_exog, replay
+from sscurve.core.replay import fit_shared, known_exog, past_errors
 
 _SLACK = 1e-9  # keeps a rank such as 0.9 × 10 from rounding up to 10
 
@@ -98,7 +98,7 @@ class ConformalResults(Results):
     def get_forecast(self, steps: Steps = 1) -> Forecast:
         horizons, panel = as_horizons(steps), self.panel
         origins = np.arange(self.model.initial, len(panel), self._step)
-        scores = np.abs(replay(self.model.model, panel, origins, horizons, self.exog).errors)
+        scores = np.abs(past_errors(self.model.model, panel, origins, horizons, self.exog))
         scores[self._regimes[origins - 1] != self._regimes[-1]] = np.nan
         scale = np.ones(scores.shape[1:])
         if self.model.volatility is not None:
@@ -116,10 +116,11 @@ class ConformalResults(Results):
         fewest = max(math.ceil(1 / alpha - 1 - _SLACK), 1)
         self._require(fewest, scores, horizons, f"a {100 * (1 - alpha):g}% interval")
         delays = -(-horizons // self._step)
-        by_cell = np.ascontiguousarray(np.moveaxis(scores, 0, -1))
-        half_width = scale * _adaptive_quantiles(
-            by_cell, delays, float(alpha), float(self.model.adapt), fewest
+        by_cell = np.moveaxis(scores, 0, -1).copy()
+        quantiles = _adaptive_quantiles(
+            by_cell, by_cell.argsort(), delays, float(alpha), float(self.model.adapt), fewest
         )
+        half_width = scale * quantiles
         return mean - half_width, mean + half_width
 
     def _require(self, fewest: int, scores: Floats, horizons: Ints, wanted: str) -> None:
@@ -162,27 +163,54 @@ def _likeliest_regimes(model: Any, panel: Panel) -> Floats:
 
 
 @kernel
-def _adaptive_quantiles(scores: Floats, delays: Ints, alpha: float, rate: float, fewest: int) -> Floats:
-    """Walk through each cell's scores as they became known, `delays` origins after they were forecast."""
+def _adaptive_quantiles(
+    scores: Floats, order: Ints, delays: Ints, alpha: float, rate: float, fewest: int
+) -> Floats:
+    """Walk through each cell's scores as they became known, `delays` origins after they were forecast.
+
+    `order` sorts the scores. A binary tree over their ranks counts the known ones below each node, so that
+    adding a score and finding the k-th smallest each take one trip between root and leaf.
+    """
     horizons, columns, count = scores.shape
-    quantiles, ordered, issued = np.empty((horizons, columns)), np.empty(count), np.empty(count)
+    leaves = 1
+    while leaves < count:
+        leaves *= 2
+    quantiles, issued = np.empty((horizons, columns)), np.empty(count)
+    leaf, known = np.empty(count, np.int64), np.empty(2 * leaves, np.int64)
     for h in range(horizons):
         for c in range(columns):
             level, n, quantile = alpha, 0, np.nan
+            known[:] = 0
+            for rank in range(count):
+                leaf[order[h, c, rank]] = leaves + rank
             for t in range(count + delays[h]):
                 past = t - delays[h]
                 if past >= 0 and not np.isnan(scores[h, c, past]):
-                    score, place = scores[h, c, past], n
                     if not np.isnan(issued[past]):
-                        level += rate * (alpha - (score > issued[past]))
-                    while place > 0 and ordered[place - 1] > score:
-                        ordered[place] = ordered[place - 1]
-                        place -= 1
-                    ordered[place] = score
+                        level += rate * (alpha - (scores[h, c, past] > issued[past]))
+                    _mark(known, leaf[past])
                     n += 1
                     if n >= fewest:
-                        quantile = ordered[min(max(math.ceil((n + 1) * (1 - level) - _SLACK), 1), n) - 1]
+                        k = min(max(math.ceil((n + 1) * (1 - level) - _SLACK), 1), n)
+                        quantile = scores[h, c, order[h, c, _kth_leaf(known, k) - leaves]]
                 if t < count:
                     issued[t] = quantile
             quantiles[h, c] = quantile
     return quantiles
+
+
+@routine
+def _mark(known: Ints, node: int) -> None:
+    while node:
+        known[node] += 1
+        node //= 2
+
+
+@routine
+def _kth_leaf(known: Ints, k: int) -> int:
+    node = 1
+    while 2 * node < len(known):
+        node *= 2
+        if known[node] < k:
+            k, node = k - known[node], node + 1
+    return node

@@ -1,20 +1,20 @@
 """Two-step dynamic Nelson-Siegel (Diebold and Li 2006): extract factors, forecast them, rebuild the curve."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.foreign import check_model
-from sscurve.core.gaps import column_means
-from sscurve.core.model import Model, Results, check_types, has_converged
+from sscurve.core.gaps import carried_forward, means_at, shifted
+from sscurve.core.model import Model, Results, check_types, has_closed_form, has_converged
 from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.core.replay import fit_shared
 from sscurve.core.sharing import shared
 from sscurve.core.units import require_percent
-from sscurve.curve.factors import Adjustment, Decay, FactorCurve, extract_factors
+from sscurve.curve.factors import Decay, FactorCurve, extract_factors
 from sscurve.curve.nelson_siegel import check_decay
 from sscurve.models.ar1 import AR1
 
@@ -30,7 +30,7 @@ class DNS(Model):
 
     decay: Decay = None
     dynamics: Any = field(default_factory=AR1)
-    adjustment: Adjustment = None
+    adjustment: Literal["bias", "convexity"] | None = None
     check_units: bool = True
 
     def __post_init__(self) -> None:
@@ -49,8 +49,20 @@ class DNS(Model):
         panel = as_panel(y)
         if self.adjustment == "convexity" and self.check_units:
             require_percent(panel)
-        curve = shared(extract_factors, panel, self.decay, self.adjustment)
-        return DNSResults(panel, curve, fit_shared(self.dynamics, curve.factors, exog))
+        curve = shared(extract_factors, panel, self.decay, self.adjustment == "convexity")
+        return DNSResults(
+            self, panel, np.array(len(panel)), curve, fit_shared(self.dynamics, curve.factors, exog)
+        )
+
+    @property
+    def closed_form(self) -> bool:
+        """An estimated decay or convexity term would revise every earlier factor at each origin."""
+        fixed = self.decay not in (None, (None, None)) and self.adjustment != "convexity"
+        return fixed and has_closed_form(self.dynamics)
+
+    def fit_at(self, panel: Panel, origins: Ints) -> "DNSResults":
+        curve = extract_factors(panel, self.decay, convexity=False)
+        return DNSResults(self, panel, origins, curve, self.dynamics.fit_at(curve.factors, origins))
 
 
 def _checked_pair(decays: Any) -> Decay:
@@ -64,10 +76,13 @@ def _checked_pair(decays: Any) -> Decay:
 class DNSResults(Results):
     """`dynamics` holds the results of the factors' own model."""
 
-    def __init__(self, panel: Panel, curve: FactorCurve, dynamics: Results) -> None:
-        self.panel = panel
-        self.curve = curve
-        self.dynamics = dynamics
+    def __init__(
+        self, model: DNS, panel: Panel, origins: Ints, curve: FactorCurve, dynamics: Results
+    ) -> None:
+        self.panel, self._origins, self.curve, self.dynamics = panel, origins, curve, dynamics
+        self._bias = np.zeros(len(panel.columns))
+        if model.adjustment == "bias":
+            self._bias = np.nan_to_num(means_at(curve.residuals, origins)[0])
 
     @property
     def converged(self) -> bool:
@@ -88,28 +103,26 @@ class DNSResults(Results):
     @property
     def adjustment(self) -> pd.Series:
         """What the rebuild adds to each maturity, in percent."""
-        return pd.Series(self.curve.offset, index=self.panel.columns, name="adjustment")
+        return pd.Series(self.curve.offset + self._bias, index=self.panel.columns, name="adjustment")
 
     @property
     def fittedvalues(self) -> pd.DataFrame:
         """Each date's curve from that date's own factors."""
-        return self.panel.label(self.curve.yields(self.curve.factors.values))
+        return self.panel.label(self.curve.yields(self.curve.factors.values) + self._bias)
 
     @property
     def resid(self) -> pd.DataFrame:
-        return self.panel.label(self._errors())
+        return self.panel.label(self.curve.residuals - self._bias)
 
     def forecast_mean(self, horizons: Ints) -> Floats:
-        return self.curve.yields(self.dynamics.forecast_mean(horizons))
+        return self.curve.yields(self.dynamics.forecast_mean(horizons)) + self._bias[..., None, :]
 
     def forecast_variance(self, horizons: Ints) -> Floats:
         """The factors' uncertainty through the loadings, plus each maturity's mean squared residual."""
         B = self.curve.loadings
-        from_factors = np.einsum("ij,hjk,ik->hi", B, self._factor_covariance(horizons), B)
-        return from_factors + np.nan_to_num(column_means(self._errors() ** 2))
-
-    def _errors(self) -> Floats:
-        return self.panel.values - self.curve.yields(self.curve.factors.values)
+        from_factors = (B @ self._factor_covariance(horizons) * B).sum(axis=-1).clip(min=0.0)
+        squares, _ = means_at(self.curve.residuals**2, self._origins)
+        return from_factors + np.fmax(squares - self._bias**2, 0.0)[..., None, :]
 
     def _factor_covariance(self, horizons: Ints) -> Floats:
         if hasattr(self.dynamics, "forecast_covariance"):
@@ -117,7 +130,8 @@ class DNSResults(Results):
         # Factors forecast one by one still move together: their errors correlate as their changes do.
         sd = np.sqrt(self.dynamics.forecast_variance(horizons))
         X = self.curve.factors.values
-        changes = np.diff(X[~np.isnan(X[:, 0])], axis=0)
-        size = np.linalg.norm(changes, axis=0)
-        unit = changes / np.where(size > 0, size, 1.0)
-        return sd[:, :, None] * (unit.T @ unit) * sd[:, None, :]
+        changes = np.nan_to_num(X - shifted(carried_forward(X), 1))
+        products, _ = means_at(changes[:, :, None] * changes[:, None], self._origins)
+        size = np.sqrt(np.einsum("...ii->...i", products))
+        ratio = (sd / np.where(size > 0, size, 1.0)[..., None, :])[..., None]
+        return ratio * products[..., None, :, :] * ratio.mT

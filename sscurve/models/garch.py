@@ -46,7 +46,7 @@ def _column_scales(changes: Floats, origins: Ints, horizons: Ints) -> Floats:
         return scales
     omega, a, b = fit.params
     variance = np.r_[np.nan, omega + a * standard**2 + b * fit.conditional_volatility**2]
-    next_variance = variance[np.searchsorted(rows, origins - 1)]
+    next_variance = variance[np.searchsorted(rows, origins)]
     # σ² expected k steps on is ω (1 + … + pᵏ⁻¹) + pᵏ σ², with p = a + b, and the change sums these.
     powers = min(a + b, 1.0) ** np.arange(horizons.max())
     from_omega = omega * (powers.cumsum() - powers).cumsum()[horizons - 1]

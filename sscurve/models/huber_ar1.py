@@ -1,41 +1,56 @@
 """An AR(1) that gives large shocks less weight."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from sscurve.core.arrays import ROUNDING, Floats
+from sscurve.core.forecast import critical_value
 from sscurve.core.model import Model
 from sscurve.core.panel import Data, as_panel
-from sscurve.models.ar1 import AR1Results, consecutive_pairs, least_squares_line
+from sscurve.models.ar1 import AR1Results, Pairs
+
+_BEND = 1.345 / critical_value(0.5)  # in median absolute errors
+_SETTLED = 1e-11  # a step this small, in standard units, ends the search
+_MOST_STEPS = 1000
 
 
 @dataclass(frozen=True)
 class HuberAR1(Model):
     """`AR1` under Huber's loss, which turns linear beyond 1.345 robust standard deviations."""
 
-    def fit(self, y: Data, exog: Data = None) -> AR1Results:
+    def fit(self, y: Data, exog: Data = None) -> "HuberAR1Results":
         panel = as_panel(y)
-        before, after = consecutive_pairs(panel.values)
-        intercept, slope = least_squares_line(before, after)
-        for column in np.flatnonzero(~np.isnan(slope)):
-            x, z = (pairs[~np.isnan(pairs)] for pairs in (before[:, column], after[:, column]))
-            if x.std() > ROUNDING * abs(x.mean()):
-                intercept[column], slope[column] = _huber_line(x, z)
-        return HuberAR1Results(panel, intercept, slope)
+        pairs = Pairs(panel.values, np.array(len(panel)))
+        (intercept, slope), settled = pairs.line(), []
+        for j in np.flatnonzero(pairs.varies):
+            centre, scale = pairs.x_mean[j], np.sqrt(pairs.xx[j])
+            x, z = ((side[pairs.usable[:, j], j] - centre) / scale for side in (pairs.x, pairs.y))
+            height, slope[j], done = _reweighted(x, z, (pairs.y_mean[j] - centre) / scale, slope[j])
+            intercept[j] = centre * (1 - slope[j]) + scale * height
+            settled.append(done)
+        results = HuberAR1Results(panel, pairs, intercept, slope)
+        results.converged = all(settled)
+        return results
 
 
 class HuberAR1Results(AR1Results):
-    """Under its own name in reports."""
+    converged: bool
 
 
-def _huber_line(x: Floats, y: Floats) -> tuple[float, float]:
-    from statsmodels.robust.robust_linear_model import RLM
-
-    # In standard units, because the solver's tolerance is absolute.
-    centre, scale = x.mean(), x.std()
-    design = np.column_stack([np.ones_like(x), (x - centre) / scale])
-    with warnings.catch_warnings(action="ignore"):  # it warns when most points lie exactly on the line
-        intercept, slope = RLM((y - centre) / scale, design).fit(conv="coefs", tol=1e-11, maxiter=200).params
-    return centre * (1 - slope) + scale * intercept, slope
+def _reweighted(x: Floats, y: Floats, intercept: float, slope: float) -> tuple[float, float, bool]:
+    """Least squares, weighted again and again by the last line's errors; and whether the line settled."""
+    terms, middle = np.array([np.ones_like(x), x, y, x * x, x * y]), ((len(x) - 1) // 2, len(x) // 2)
+    for _ in range(_MOST_STEPS):
+        errors = np.abs(np.array([intercept, slope, -1.0]) @ terms[:3])
+        ordered = np.sort(errors)
+        bend = _BEND * (ordered[middle[0]] + ordered[middle[1]]) / 2
+        if bend <= ROUNDING:  # most points lie on the line
+            return intercept, slope, True
+        n, sx, sy, sxx, sxy = (terms @ (bend / np.maximum(errors, bend))).tolist()
+        before = intercept, slope
+        slope = (n * sxy - sx * sy) / (n * sxx - sx * sx)
+        intercept = (sy - slope * sx) / n
+        if max(abs(intercept - before[0]), abs(slope - before[1])) < _SETTLED:
+            return intercept, slope, True
+    return intercept, slope, False

@@ -1,39 +1,33 @@
 """The benchmark: no change."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.gaps import carried_forward, changes_per_step, column_means, last_observed
-from sscurve.core.model import Model, Results
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.gaps import changes_per_step, last_observed, means_at
+from sscurve.core.model import ClosedForm, Results
+from sscurve.core.panel import Panel
 
 
 @dataclass(frozen=True)
-class RandomWalk(Model):
+class RandomWalk(ClosedForm["RandomWalkResults"]):
     """Each column stays at its latest observation; the error's variance grows with the time since then."""
 
-    def fit(self, y: Data, exog: Data = None) -> "RandomWalkResults":
-        return RandomWalkResults(as_panel(y))
-
-    def past_forecasts(self, panel: Panel, origins: Ints, horizons: Ints) -> Floats:
-        return np.repeat(carried_forward(panel.values)[origins - 1, None], len(horizons), axis=1)
+    def fit_at(self, panel: Panel, origins: Ints) -> "RandomWalkResults":
+        return RandomWalkResults(panel, origins)
 
 
 class RandomWalkResults(Results):
-    def __init__(self, panel: Panel) -> None:
-        self.panel = panel
-        self._latest, self._age = last_observed(panel.values)
+    def __init__(self, panel: Panel, origins: Ints) -> None:
+        self.panel, self._origins = panel, origins
+        self._latest, self._age = last_observed(panel.values, origins)
 
     def forecast_mean(self, horizons: Ints) -> Floats:
-        return np.tile(self._latest, (len(horizons), 1))
+        return np.repeat(self._latest[..., None, :], len(horizons), axis=-2)
 
     def forecast_variance(self, horizons: Ints) -> Floats:
-        times = self.panel.calendar.times
-        return (horizons[:, None] + times[-1] - times[-1 - self._age]) * self._step_variance
-
-    @cached_property
-    def _step_variance(self) -> Floats:
-        return column_means(changes_per_step(self.panel.values, self.panel.calendar.times) ** 2)
+        times, last = self.panel.calendar.times, self._origins[..., None] - 1
+        step_variance, _ = means_at(changes_per_step(self.panel.values, times) ** 2, self._origins)
+        unobserved = times[last] - times[last - self._age]
+        return (horizons[:, None] + unobserved[..., None, :]) * step_variance[..., None, :]

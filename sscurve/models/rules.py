@@ -7,9 +7,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.gaps import carried_forward
-from sscurve.core.model import Model, Results, check_types
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.gaps import carried_forward, last_observed
+from sscurve.core.model import ClosedForm, Results, check_types
+from sscurve.core.panel import Data, Panel
 from sscurve.core.running import running_mean, running_variance
 from sscurve.curve.forwards import across_maturities, forward_drift
 
@@ -17,8 +17,8 @@ MEMORY = 3.0  # the half-life, in years, of whatever counts as usual
 
 
 @dataclass(frozen=True)
-class Rule(Model):
-    """The latest observation plus a change that has a closed form, so a replay gets all origins at once."""
+class Rule(ClosedForm["RuleResults"]):
+    """The latest observation plus a change."""
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -30,21 +30,26 @@ class Rule(Model):
     def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
         """From each of these rows, using no later one, as rows × horizons × columns."""
 
-    def past_forecasts(self, panel: Panel, origins: Ints, horizons: Ints) -> Floats:
-        changes = self.changes(panel, origins - 1, horizons.astype(np.float64) * panel.calendar.step)
-        return carried_forward(panel.values)[origins - 1, None] + changes
+    def fit_at(self, panel: Panel, origins: Ints) -> "RuleResults":
+        return RuleResults(self, panel, origins)
 
     def fit(self, y: Data, exog: Data = None) -> "RuleResults":
-        return RuleResults(self, as_panel(y))
+        results = super().fit(y)
+        results.forecast_mean(np.array([1]))  # data without dates or maturities is an error of the fit
+        return results
 
 
 class RuleResults(Results):
-    def __init__(self, model: Rule, panel: Panel) -> None:
-        self.model, self.panel = model, panel
-        self.forecast_mean(np.array([1]))  # data without dates or maturities is an error of the fit
+    def __init__(self, model: Rule, panel: Panel, origins: Ints) -> None:
+        self.model, self.panel, self._origins = model, panel, origins
 
     def forecast_mean(self, horizons: Ints) -> Floats:
-        return self.model.past_forecasts(self.panel, np.array([len(self.panel)]), horizons)[0]
+        panel, origins = self.panel, self._origins
+        changes = self.model.changes(
+            panel, origins.ravel() - 1, horizons.astype(np.float64) * panel.calendar.step
+        )
+        latest, _ = last_observed(panel.values, origins)
+        return latest[..., None, :] + changes.reshape(origins.shape + changes.shape[1:])
 
 
 @dataclass(frozen=True)

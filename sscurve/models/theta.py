@@ -1,6 +1,5 @@
 """The Theta method in the form of Hyndman and Billah (2003): exponential smoothing plus half the trend."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +7,14 @@ import pandas as pd
 
 from sscurve.core.arrays import ROUNDING, Floats, Ints
 from sscurve.core.gaps import last_observed
+from sscurve.core.jit import kernel
 from sscurve.core.model import FitError, Model, Results
 from sscurve.core.panel import Data, Labelled, Panel, as_panel
 
 _MIN_OBSERVATIONS = 4
+_MARGIN = 1e-4  # keeps α from 0 and 1, as in statsmodels
+_TRIALS = 32  # values of α that one pass tries
+_PASSES = 6  # each spreads its trials between the neighbours of the last one's best
 
 
 @dataclass(frozen=True)
@@ -28,21 +31,44 @@ class Theta(Model):
 
 def _estimate(column: Floats) -> Floats:
     """α, the trend, the one-step variance and the final level."""
-    # statsmodels' ThetaModel is these same two steps, but its trend cannot skip a gap and its smoother can.
-    from statsmodels.tsa.statespace.exponential_smoothing import ExponentialSmoothing
-
     rows = np.flatnonzero(~np.isnan(column))
     if len(rows) < _MIN_OBSERVATIONS:
         return np.full(4, np.nan)
-    first, scale = column[rows[0]], column[rows].std()
-    if scale <= ROUNDING * abs(first):
+    first = column[rows[0]]
+    moves, times, blanks = column[rows] - first, rows - rows.mean(), np.diff(rows, append=rows[-1] + 1) - 1
+    if np.abs(moves).max() <= ROUNDING * abs(first):
         return np.array([1.0, 0.0, 0.0, first])
-    standard = (column[rows[0] : rows[-1] + 1] - first) / scale
-    smoother = ExponentialSmoothing(standard, initial_level=0.0, initialization_method="known")
-    with warnings.catch_warnings(action="ignore"):  # its line search complains when α ends on its bound
-        fit = smoother.fit(disp=False, cov_type="none")
-    trend = np.polyfit(rows - rows[0], column[rows], 1)[0]
-    return np.array([fit.params[0], trend, fit.scale * scale**2, first + scale * fit.forecast(1)[0]])
+    low, high, shares = _MARGIN, 1 - _MARGIN, np.arange(_TRIALS) / (_TRIALS - 1)
+    for _ in range(_PASSES):
+        alphas = low + (high - low) * shares
+        level, squares, log_variances = _smooth(moves, blanks, alphas)
+        best = int((len(rows) * np.log(squares) + log_variances).argmin())
+        low, high = alphas[max(best - 1, 0)], alphas[min(best + 1, _TRIALS - 1)]
+    trend = times @ moves / (times @ times)
+    return np.array([alphas[best], trend, squares[best] / len(rows), first + level[best]])
+
+
+@kernel
+def _smooth(y: Floats, blanks: Ints, alphas: Floats) -> tuple[Floats, Floats, Floats]:
+    """The filter of y(t) = ℓ(t−1) + ε, ℓ(t) = ℓ(t−1) + α ε from ℓ = 0, with `blanks` rows after each value.
+
+    An error v has variance F σ², and F exceeds 1 only after a gap. For each α: the last ℓ, Σ v²/F and Σ log F.
+    """
+    n = len(alphas)
+    level, squares, logs, F, product = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
+    F[:] = product[:] = 1.0
+    for t in range(len(y)):
+        value, gap = y[t], blanks[t]
+        for k in range(n):
+            alpha, error, precision = alphas[k], value - level[k], 1.0 / F[k]
+            squares[k] += error * error * precision
+            product[k] *= F[k]
+            level[k] += (F[k] - 1.0 + alpha) * precision * error
+            F[k] = 1.0 + (F[k] - 1.0) * precision * (1.0 - alpha) ** 2 + gap * alpha**2
+        if t % 64 == 63 or t == len(y) - 1:  # one logarithm serves many rows
+            for k in range(n):
+                logs[k], product[k] = logs[k] + np.log(product[k]), 1.0
+    return level, squares, logs
 
 
 class ThetaResults(Results):
@@ -51,7 +77,7 @@ class ThetaResults(Results):
     def __init__(self, panel: Panel, estimates: Floats) -> None:
         self.panel = panel
         self._estimates = estimates
-        _, self._age = last_observed(panel.values)
+        _, self._age = last_observed(panel.values, len(panel))
 
     @property
     def params(self) -> Labelled:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Bools, Floats, Ints
-from sscurve.core.model import Model, Results, check_count, check_types
+from sscurve.core.model import ClosedForm, Model, Results, check_count, check_types
 from sscurve.core.panel import Data, Panel, as_exog, as_panel
 from sscurve.core.replay import fit_shared
 from sscurve.core.sharing import sharing
@@ -43,10 +43,17 @@ class VAR(Model):
         elif self.features.forecast is not None or self.features.perfect_foresight:
             raise ValueError("a VAR forecasts the macro series itself, from their published figures")
 
+    @property
+    def closed_form(self) -> bool:
+        return self.features is None
+
+    def fit_at(self, panel: Panel, origins: Ints) -> "VARResults":
+        return VARResults(panel, lambda values: estimate_var(values, origins, self.order))
+
     def fit(self, y: Data, exog: Data = None) -> "VARResults | MacroVARResults":
         panel = as_panel(y)
         if self.features is None:
-            return VARResults(panel, lambda values: estimate_var(values, self.order))
+            return self.fit_at(panel, np.array(len(panel)))
         exog = as_exog(exog)
         with sharing():
             table = self.features.published(panel, exog)
@@ -66,7 +73,7 @@ def _joined(panel: Panel, table: Table, kept: Bools) -> Panel:
 
 
 @dataclass(frozen=True)
-class BVAR(Model):
+class BVAR(ClosedForm["VARResults"]):
     """A VAR shrunk toward a random walk with drift: ridge regression of changes on standardised levels."""
 
     alpha: float = 5.0
@@ -78,8 +85,8 @@ class BVAR(Model):
         if not 0 < self.alpha < math.inf:
             raise ValueError(f"alpha must be a positive penalty, but got {self.alpha!r}")
 
-    def fit(self, y: Data, exog: Data = None) -> "VARResults":
-        return BVARResults(as_panel(y), lambda values: estimate_ridge_var(values, self.order, self.alpha))
+    def fit_at(self, panel: Panel, origins: Ints) -> "VARResults":
+        return BVARResults(panel, lambda values: estimate_ridge_var(values, origins, self.order, self.alpha))
 
 
 class VARResults(Results):
@@ -88,8 +95,8 @@ class VARResults(Results):
     def __init__(self, panel: Panel, estimate: Callable[[Floats], Autoregression]) -> None:
         self.panel = panel
         self._used = np.flatnonzero(panel.observed_columns)
-        self._values = panel.values[:, self._used]
-        self.system = estimate(self._values)
+        self.system = estimate(panel.values[:, self._used])
+        self._origins = self.system.sample.origins
 
     @property
     def params(self) -> pd.DataFrame:
@@ -99,19 +106,19 @@ class VARResults(Results):
         return pd.DataFrame(np.vstack([self.system.intercept, A.T]), index=["const", *lags], columns=names)
 
     def forecast_mean(self, horizons: Ints) -> Floats:
-        mean = np.full((len(horizons), len(self.panel.columns)), np.nan)
-        mean[:, self._used] = self.system.mean(self._values, horizons)
+        mean = np.full((*self._origins.shape, len(horizons), len(self.panel.columns)), np.nan)
+        mean[..., self._used] = self.system.mean(horizons)
         return mean
 
     def forecast_covariance(self, horizons: Ints) -> Floats:
         """The covariance of the columns' forecast errors, one matrix per horizon."""
         n = len(self.panel.columns)
-        covariance = np.full((len(horizons), n, n), np.nan)
-        covariance[:, self._used[:, None], self._used] = self.system.error_covariance(self._values, horizons)
+        covariance = np.full((*self._origins.shape, len(horizons), n, n), np.nan)
+        covariance[..., self._used[:, None], self._used] = self.system.error_covariance(horizons)
         return covariance
 
     def forecast_variance(self, horizons: Ints) -> Floats:
-        return np.einsum("hii->hi", self.forecast_covariance(horizons))
+        return np.einsum("...ii->...i", self.forecast_covariance(horizons)).clip(min=0.0)
 
 
 class BVARResults(VARResults):

@@ -11,7 +11,7 @@ from sscurve.core.arrays import Floats, Ints
 from sscurve.core.gaps import column_means
 from sscurve.core.model import check_count
 from sscurve.core.panel import Panel
-from sscurve.core.replay import replay
+from sscurve.core.replay import past_errors
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class PastErrors(ABC):
     def learn(self, models: Sequence[Any], panel: Panel, exog: Panel | None, horizons: Ints) -> Floats:
         """The members are compared on the same dates. One with no error at all counts as infinitely bad."""
         origins = np.arange(self.initial, len(panel), self.step)
-        losses = np.stack([replay(m, panel, origins, horizons, exog).errors ** 2 for m in models], axis=1)
+        losses = np.stack([past_errors(m, panel, origins, horizons, exog) ** 2 for m in models], axis=1)
         if self.window is not None:
             too_old = origins[:, None] + horizons <= len(panel) - self.window
             losses = np.where(too_old[:, None, :, None], np.nan, losses)

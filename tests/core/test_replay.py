@@ -1,37 +1,111 @@
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
 import sscurve as ss
+from sscurve.core import replay
+from sscurve.core.model import has_closed_form
 from sscurve.core.panel import as_panel
-from sscurve.core.replay import attempt, replay
+from sscurve.core.replay import attempt, past_errors, sweep
 from sscurve.core.sharing import key_of, sharing
 from tests.panels import Drift, Logged, curve, macro
 
 H = np.array([1, 6])
+CLOSED_FORMS = [
+    *(ss.RandomWalk(), ss.AR1(), ss.VAR(), ss.VAR(2), ss.BVAR(), ss.BVAR(0.1, order=3)),
+    *(ss.ForwardDrift(), ss.ForwardDrift(sharpe=None), ss.MeanReversion(), ss.Momentum(), ss.LastChange()),
+    ss.DNS(0.4),
+    ss.DNS(0.4, ss.RandomWalk(), "bias"),
+    ss.DNS((1.2, 0.2), ss.VAR(), "bias"),
+    ss.DNS(0.4, ss.MeanReversion()),
+    ss.DNS(0.4, ss.Combination([ss.RandomWalk(), ss.BVAR()])),
+    ss.Combination([ss.DNS(0.4, ss.VAR()), ss.AR1()], [0.3, 0.7]),
+]
 
 
-def test_a_replay_is_the_plain_loop_and_knows_no_outcome_beyond_the_panel():
-    y = curve(60)
-    past = replay(ss.AR1(), as_panel(y), [40, 50, 57], H, alpha=0.2)
-    for row, n in enumerate(past.origins):
-        forecast = ss.AR1().fit(y.iloc[:n]).get_forecast(H)
-        np.testing.assert_array_equal(past.mean[row], forecast.predicted_mean)
-        np.testing.assert_array_equal(past.upper[row], forecast.conf_int(0.2)["upper"])
-    np.testing.assert_array_equal(past.errors[1, 1], y.iloc[55] - past.mean[1, 1])
-    assert np.isnan(past.errors[2, 1]).all() and np.isfinite(past.errors[2, 0]).all()
+def ragged(seed, share):
+    """Holes, a blank row, and columns that start late, stop early or are pegged for a time."""
+    rng, y = np.random.default_rng(seed), curve(50, (0.5, 1.0, 3.0, 7.0, 12.0), seed)
+    y.iloc[: rng.integers(20), 0] = 0.25
+    y = y.mask(rng.random(y.shape) < share)
+    y.iloc[: rng.integers(30), rng.integers(5)] = y.iloc[rng.integers(50)] = np.nan
+    y.iloc[rng.integers(40, 60) :, rng.integers(5)] = y.iloc[: rng.integers(3)] = np.nan
+    return as_panel(y)
 
 
-def test_no_origins_give_an_empty_replay():
-    assert replay(ss.AR1(), as_panel(curve(20)), range(36, 20), H).errors.shape == (0, 2, 4)
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("model", CLOSED_FORMS, ids=repr)
+@settings(max_examples=10)
+@given(seed=st.integers(0, 10_000), share=st.sampled_from([0, 0.03, 0.2]), step=st.integers(1, 4))
+def test_all_origins_at_once_equal_a_fit_at_each(model, seed, share, step):
+    assert has_closed_form(model)
+    panel, origins = ragged(seed, share), np.arange(1, 51, step)
+    each = [attempt(model, panel.window(0, n), H, alpha=0.2) for n in origins]
+    expected = np.stack([(one.mean, one.lower, one.upper) for one in each], axis=1)
+    np.testing.assert_allclose(sweep(model, panel, origins, H, 0.2), expected, rtol=1e-12, atol=1e-12)
+
+
+@pytest.mark.parametrize("model", CLOSED_FORMS, ids=repr)
+def test_later_rows_and_other_origins_change_no_digit_of_a_sweep(model, monkeypatch):
+    panel, spoiled, origins = ragged(1, 0.03), ragged(1, 0.03), np.arange(10, 51)
+    spoiled.values[35:] = np.random.default_rng(0).uniform(1, 19, (15, 5))
+    clean = sweep(model, panel, origins, H, 0.2)
+    assert np.isfinite(clean[0, 25]).any()
+    np.testing.assert_array_equal(sweep(model, spoiled, origins, H, 0.2)[:, :26], clean[:, :26])
+    monkeypatch.setattr(replay, "_BATCH", 7)
+    np.testing.assert_array_equal(sweep(model, panel, origins[::2], H, 0.2), clean[:, ::2])
+
+
+class Doubled(ss.AR1):
+    def fit(self, y, exog=None):
+        return super().fit(2 * y)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [ss.AR1(), Doubled(), ss.DNS(None), ss.DNS(0.4, adjustment="convexity"), ss.DNS(0.4, ss.Theta())],
+    ids=repr,
+)
+def test_past_errors_are_the_plain_loops_and_know_no_outcome_beyond_the_panel(model):
+    y, origins = curve(60), [40, 50, 57]
+    forecasts = [model.fit(y.iloc[:n]).forecast(H) for n in origins]
+    expected = [y.reindex(forecast.index) - forecast for forecast in forecasts]
+    np.testing.assert_allclose(past_errors(model, as_panel(y), origins, H), expected, atol=1e-12)
+
+
+def test_no_origins_give_no_errors():
+    assert past_errors(ss.AR1(), as_panel(curve(20)), range(36, 20), H).shape == (0, 2, 4)
+
+
+class Nosy(Drift):
+    """Forecasts the latest figure that it was given."""
+
+    def fit(self, y, exog):
+        self.last, self.slope = np.full(y.shape[1], exog["gdp"].dropna().iloc[-1]), 0
+        return self
+
+
+@pytest.mark.parametrize("dated", ["QS", "QE", "period"])
+@pytest.mark.parametrize("model", [Nosy(), ss.Combination([Nosy()])], ids=["alone", "nested"])
+def test_a_users_model_gets_a_quarter_once_it_has_ended_however_it_is_dated(model, dated):
+    y, quarters = curve(24), pd.period_range("2000Q1", periods=8, freq="Q")
+    index = quarters if dated == "period" else pd.date_range("2000", periods=8, freq=dated)
+    exog = pd.DataFrame({"gdp": np.arange(1.0, 9)}, index)
+    table = ss.tournament({"m": model}, y, exog, initial=12, step=1, horizons=[1], n_jobs=1).forecasts
+    assert table.query("maturity == 1")["forecast"].tolist() == [n // 3 for n in range(12, 24)]
+    errors = past_errors(model, as_panel(y), [13], H[:1], as_panel(exog))
+    np.testing.assert_allclose(errors[0, 0], y.iloc[13] - 4)
 
 
 def test_longer_and_shorter_panels_and_other_horizons_reuse_the_fits(tmp_path):
     model, panel = Logged(tmp_path / "log"), as_panel(curve(60))
     with sharing():
         for rows, horizons in ((40, H), (60, H), (50, H), (60, np.array([3]))):
-            replay(model, panel.window(0, rows), range(30, rows, 5), horizons)
+            past_errors(model, panel.window(0, rows), range(30, rows, 5), horizons)
     assert model.sizes() == [30, 35, 40, 45, 50, 55]
 
 
@@ -42,10 +116,10 @@ def test_a_revised_history_is_not_served_from_the_old_one(changed):
     y2, x2 = y.copy(), x.copy()
     (y2 if changed == "yields" else x2).iloc[35] += 3
     with sharing():
-        first = replay(model, as_panel(y), [30, 50], H, x)
-        second = replay(model, as_panel(y2), [30, 50], H, x2)
-    np.testing.assert_array_equal(second.mean, replay(model, as_panel(y2), [30, 50], H, x2).mean)
-    assert (first.mean[1] != second.mean[1]).all()
+        first = past_errors(model, as_panel(y), [30, 50], H, as_panel(x))
+        second = past_errors(model, as_panel(y2), [30, 50], H, as_panel(x2))
+    np.testing.assert_array_equal(second, past_errors(model, as_panel(y2), [30, 50], H, as_panel(x2)))
+    assert (first[1] != second[1]).all()
 
 
 def test_keys_tell_settings_apart():

@@ -98,3 +98,28 @@ def test_a_dask_cluster_gives_the_same_tables_though_a_worker_is_killed(tmp_path
     alone = ss.tournament(models, y, n_jobs=1, **SHORT)
     assert_same(spread, alone)
     assert_same(through_joblib, alone)
+
+
+class Abroad(Drift):
+    """Forecasts the number of the process that fits it."""
+
+    def fit(self, y):
+        self.last, self.slope = [os.getpid()] * y.shape[1], 0
+        return self
+
+
+def test_a_dask_cluster_of_one_thread_does_the_work_and_one_of_none_is_an_error(tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    y, models = curve(70), {"abroad": Abroad()}
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **settings) as cluster:
+        races = [ss.tournament(models, y, scheduler=cluster.scheduler_address, **SHORT)]
+        with distributed.Client(cluster), joblib.parallel_config(backend="dask"):
+            races.append(ss.tournament(models, y, **SHORT))
+        assert all((race.forecasts["forecast"] == cluster.workers[0].pid).all() for race in races)
+    monkeypatch.setattr(schedule, "PATIENCE", 2.0)
+    with (
+        distributed.LocalCluster(n_workers=0, **settings) as empty,
+        pytest.raises(ValueError, match="no worker"),
+    ):
+        ss.tournament(models, y, scheduler=empty.scheduler_address, **SHORT)

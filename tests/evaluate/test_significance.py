@@ -30,6 +30,16 @@ def test_tests_are_statsmodels_with_the_overlap_counted_in_origins(race):
     assert table.loc["RW", ["dm_pvalue", "pt_pvalue"]].isna().all(axis=None)
 
 
+def test_a_failure_costs_the_same_in_both_tests():
+    y = pd.DataFrame(np.random.default_rng(0).standard_normal((200, 1)).cumsum(axis=0))
+    falls = [n for n in range(50, 200) if y[0][n] < y[0][n - 1]]
+    race = ss.tournament({"cheat": Drift(0.3, falls), "honest": Drift(0.3)}, y, None, 50, 1, [1], n_jobs=1)
+    cells, whole = race.significance().set_index("model"), race.confidence_set()
+    assert cells.loc["cheat", "relative_rmse"] < 1 < cells.loc["cheat", "charged_rmse"]
+    columns = ["dm_statistic", "dm_pvalue"]
+    np.testing.assert_allclose(cells[columns], whole.loc[cells.index, columns])
+
+
 def test_the_confidence_set_keeps_the_best_and_its_twin(race):
     for table in (race.confidence_set(), race.confidence_set(0.05, horizon=1, maturity=2)):
         assert table.index[table["included"]].tolist() == ["AR", "twin"]

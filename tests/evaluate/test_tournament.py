@@ -34,6 +34,16 @@ def test_forecasts_are_those_of_a_plain_loop(window):
         assert (row.actual, row.status) == (y.loc[row.date, row.maturity], "ok")
 
 
+def test_a_closed_form_gives_the_tables_and_reasons_of_refitting():
+    y = curve(100)
+    y.iloc[:70, 3] = y.iloc[80, 1] = np.nan
+    models = {"VAR": ss.VAR(), "AR": ss.AR1(), "DNS": ss.DNS(0.4, adjustment="bias"), "never": ss.VAR(40)}
+    swept, refitted = (ss.tournament(models, y, window=window, **SHORT) for window in (None, 100))
+    assert swept.failures["reason"].str.startswith("a VAR(1) of 4 series needs").any()
+    pd.testing.assert_frame_equal(swept.failures, refitted.failures)
+    pd.testing.assert_frame_equal(swept.forecasts, refitted.forecasts, rtol=1e-12)
+
+
 def test_scores_equal_scikit_learns(race):
     scores = race.scores.set_index(["model", "maturity", "horizon"])
     usable = race.forecasts.dropna(subset=["forecast", "actual", "random_walk"])

@@ -69,6 +69,33 @@ def test_huber_ar1_solves_hubers_equations_and_resists_a_misprint():
     assert abs(mean - 5) < 0.1 < abs(ss.AR1().fit(y).params["mean"] - 5)
 
 
+@pytest.mark.parametrize("rows", [40, 151])
+def test_huber_ar1_equals_statsmodels_through_gaps(rows):
+    from statsmodels.api import RLM, add_constant
+
+    y = autoregressive(rows)
+    y.iloc[10:14, 0] = np.nan
+    fit = ss.HuberAR1().fit(y)
+    for name, column in y.items():
+        line = RLM(column, add_constant(column.shift()), missing="drop").fit(conv="coefs", tol=1e-12)
+        mean, phi, _ = fit.params[name]
+        assert_allclose([mean * (1 - phi), phi], line.params, rtol=1e-8)
+    assert fit.converged
+
+
+def test_huber_ar1_of_a_rate_that_seldom_moves_is_capped():
+    fit = ss.HuberAR1().fit(np.repeat([5.0, 5.25, 5.75, 5.5, 4.0], 12))
+    assert fit.converged and fit.params["phi"] == 0.99
+
+
+def test_var_keeps_its_digits_where_columns_are_nearly_collinear():
+    y = autoregressive().to_numpy() + 1000
+    y[:, 2] = y[:, :2].mean(axis=1) + 1e-6 * y[::-1, 2]
+    lags = y[:-1] - y[:-1].mean(axis=0)
+    expected = np.linalg.lstsq(lags, y[1:] - y[1:].mean(axis=0))[0]
+    assert_allclose(ss.VAR().fit(y).params.iloc[1:], expected, rtol=1e-4)
+
+
 @pytest.mark.parametrize("order", [1, 3])
 def test_var_equals_statsmodels(order):
     from statsmodels.tsa.api import VAR
@@ -109,6 +136,16 @@ def test_theta_equals_statsmodels():
     y = autoregressive(phi=0.4)[10.0] + np.arange(150) / 100
     theirs = ThetaModel(y, deseasonalize=False).fit()
     assert_allclose(ss.Theta().fit(y).forecast(24), theirs.forecast(24), atol=1e-4)
+
+
+def test_theta_smooths_through_gaps_as_statsmodels_does():
+    from statsmodels.tsa.statespace.exponential_smoothing import ExponentialSmoothing
+
+    y = autoregressive(200, phi=0.4)[10.0].to_numpy() + np.arange(200) / 100
+    y[5::7] = y[100:120] = np.nan
+    theirs = ExponentialSmoothing(y, initial_level=y[0], initialization_method="known").fit(disp=False)
+    alpha, _, sigma2 = ss.Theta().fit(y).params
+    assert_allclose([alpha, sigma2], [theirs.params[0], theirs.scale], rtol=1e-4)
 
 
 @every_baseline

@@ -1,15 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import sscurve as ss
-from sscurve.core.panel import as_panel
-from sscurve.core.replay import replay
-
-RULES = [ss.ForwardDrift(), ss.ForwardDrift(sharpe=None), ss.MeanReversion(), ss.Momentum(), ss.LastChange()]
 
 
 @pytest.fixture
@@ -48,19 +42,6 @@ def test_a_slope_that_never_changes_is_all_premium(y):
     parallel = y.iloc[:, [0]].to_numpy() + 0 * y + [0, 1, 1.5, 2]
     assert_allclose(change(ss.ForwardDrift(sharpe=None), parallel, 12), 0, atol=1e-12)
     assert (change(ss.ForwardDrift(0), parallel, 12) > 0.05).all()
-
-
-@pytest.mark.parametrize("model", [*RULES, ss.RandomWalk()], ids=repr)
-@given(seed=st.integers(0, 10_000))
-def test_all_origins_at_once_equal_a_fit_at_each(model, seed):
-    y = ss.datasets.us_zero_coupon().iloc[-40:, -5:]
-    y = y.mask(np.random.default_rng(seed).random(y.shape) < 0.15)
-    y.iloc[:20, 2] = y.iloc[24] = np.nan
-    origins, horizons = [10, 21, 25, 33], [1, 9]
-    at_once = replay(model, as_panel(y), origins, np.array(horizons)).mean
-    for origin, found in zip(origins, at_once, strict=True):
-        alone = model.fit(y[:origin].dropna(axis=1, how="all")).forecast(horizons)
-        assert_allclose(found, alone.reindex(columns=y.columns), atol=1e-10)
 
 
 def test_a_running_mean_forgets_by_elapsed_time():

@@ -1,17 +1,15 @@
 """When each figure of a macro series comes out."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.calendar import DAY, Calendar, infer_calendar
-from sscurve.core.model import FitError, has_converged
+from sscurve.core.gaps import shifted
 from sscurve.core.panel import Panel
-from sscurve.core.replay import fit_shared
-from sscurve.features.table import shifted
 
 _HOLIDAYS = 4  # days for which a daily figure stays the latest, when those after it are blank
 
@@ -31,6 +29,20 @@ def own_calendars(exog: Panel) -> dict[Hashable, Panel]:
         values[calendar.given_rows, 0] = exog.values[seen, position]
         found[name] = Panel(values, calendar, exog.columns[position : position + 1], is_series=True)
     return found
+
+
+def finished_periods(exog: Panel, panel: Panel) -> Panel:
+    """Without the figures whose periods outlast the panel's last row, as a quarter dated by its first day can."""
+    values, rows = exog.values.copy(), panel.calendar
+    for name, series in own_calendars(exog).items():
+        own, releases = series.calendar, Releases(series, delay=0)
+        finished = releases.count_by(releases.clock(rows)[0][-1], 0)
+        if finished < len(series) and (own.unit, own.stride) != (rows.unit, rows.stride):
+            values[exog.calendar.stamps >= own.stamps[finished], exog.columns.get_loc(name)] = np.nan
+    kept = replace(exog, values=values)
+    if np.array_equal(kept.observed_rows, exog.observed_rows):
+        return kept
+    return kept.window(0, len(kept) - int(kept.observed_rows[::-1].argmax()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,18 +79,12 @@ class Releases:
         due = np.searchsorted(self._release(calendar.ticks, delay), times, "right")
         return np.r_[np.nan, values][np.minimum(due, np.searchsorted(calendar.stamps, stamps, "right"))]
 
-    def projected(self, model: Any, time: int) -> float:
-        """The model's forecast of the last figure whose period ends by `time`."""
+    def steps_to(self, time: int) -> int:
+        """How many more of its periods end by then."""
         calendar = self.panel.calendar
         last, following = self._release(calendar.ticks[-1] + calendar.stride * np.arange(2), 0)
         ahead = calendar.stride * np.arange(1, 3 + 2 * max(time - last, 0) // (following - last))
-        steps = np.searchsorted(self._release(calendar.ticks[-1] + ahead, 0), [time], "right")
-        if steps[0] == 0:
-            return self.panel.values[-1, 0]
-        results = fit_shared(model, self.panel)
-        if not has_converged(results):
-            raise FitError(f"the fit that forecasts {self.panel.columns[0]} did not converge")
-        return results.forecast_mean(steps)[0, 0]
+        return int(np.searchsorted(self._release(calendar.ticks[-1] + ahead, 0), time, "right"))
 
     def _release(self, ticks: Ints, delay: int) -> Ints:
         calendar = self.panel.calendar
