@@ -1,4 +1,4 @@
-"""How the package uses numba: two decorators, a cache that is never stale, and arrays on the stack."""
+"""How the package uses numba: its decorators, a cache that is never stale, and arrays on the stack."""
 
 import hashlib
 import re
@@ -29,7 +29,16 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper"
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and keep the machine code on disk."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    return _cached(function, _OPTIONS)
+
+
+def kernel_in_place(function: Function) -> Function:
+    """A kernel that allocates nothing. It counts no references, which saves two atomic operations on each view."""
+    return _cached(function, _OPTIONS | {"_nrt": False})
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    compiled = numba.njit(nogil=True, **options)(function)
     # numba raises RuntimeError when no folder is writable; the kernel then compiles in each process.
     try:
         compiled._cache = _Cache(function)
@@ -88,7 +97,7 @@ def _announce_compiling() -> None:
     print("sscurve: compiling for this machine, which takes a few seconds on first use.", file=sys.stderr)
 
 
-def _stack_zeros(shape_of: Callable[[Any], tuple[Any, ...]]) -> Any:
+def stack_zeros(shape_of: Callable[[Any], tuple[Any, ...]]) -> Any:
     """A maker of zeroed scratch arrays, which live until the compiled function that asks for them returns.
 
     On the stack they cost no allocation, and the compiler can keep them in registers. Ask for them outside
@@ -132,6 +141,6 @@ def _stack_zeros(shape_of: Callable[[Any], tuple[Any, ...]]) -> Any:
 # power of two apart, which would make their loads wait on each other's stores.
 BLOCK = 400
 
-vector = _stack_zeros(lambda m: (m,))
-matrix = _stack_zeros(lambda m: (m, m))
-block = _stack_zeros(lambda m: (m, BLOCK))
+vector = stack_zeros(lambda m: (m,))
+matrix = stack_zeros(lambda m: (m, m))
+block = stack_zeros(lambda m: (m, BLOCK))

@@ -11,7 +11,7 @@ import numpy as np
 
 from sscurve.core.algebra import long_dot
 from sscurve.core.arrays import Floats
-from sscurve.core.jit import kernel, routine
+from sscurve.core.jit import kernel_in_place, routine
 from sscurve.kalman.constraints import IS_FREE, KIND, constrain, distance_to_fold, unconstrain
 
 Objective = Callable[[Floats], tuple[float, Floats]]
@@ -85,7 +85,7 @@ class Climb:
         return float(self.gradient**2 @ self._work[_SPREAD])
 
 
-@kernel
+@kernel_in_place
 def _begin(table: Floats, margin: float, work: Floats) -> None:
     for i in range(len(table)):
         work[_X, i] = unconstrain(table[i], work[_PARAMS, i], margin)
@@ -104,7 +104,7 @@ def _place(table: Floats, step: float, work: Floats) -> None:
         work[_TRIAL, i], work[_SLOPES, i] = constrain(table[i], work[_X, i] + step * work[_DIRECTION, i])
 
 
-@kernel
+@kernel_in_place
 def _advance(
     llf: float,
     score: Floats,

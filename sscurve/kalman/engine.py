@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints, Writable
+from sscurve.core.jit import BLOCK
 from sscurve.kalman.censored import Censored
+from sscurve.kalman.collapse import collapse, expand_score, pays_to_collapse
 from sscurve.kalman.diffuse import FIRST_ORDER
 from sscurve.kalman.filter import forward
 from sscurve.kalman.smoother import backward
@@ -46,6 +48,11 @@ class KalmanFilter(Writable):
         opens[1:dates] = (self.missing[:, 1:] != self.missing[:, :-1]).any(axis=0)
         opens[1:dates] |= self.step_kinds[1:] != self.step_kinds[:-1]
         self.runs = plan[opens]
+        self.collapses = (
+            isinstance(self.dims, tuple)
+            and DIFFUSE not in starts
+            and pays_to_collapse(self.missing, self.runs, len(starts))
+        )
         # A tape is borrowed for each evaluation, so threads never share one.
         self._spare_tapes: list[Tape] = []
 
@@ -53,45 +60,52 @@ class KalmanFilter(Writable):
         return vars(self) | {"_spare_tapes": []}
 
     def loglike(self, system: System, censored: Censored | None = None) -> float:
+        y, (measurement, steps), rest = self.y, system, 0.0
+        if self.collapses and censored is None:
+            y, measurement, rest, _ = collapse(self.dims, y, measurement, steps)
         tape = self._borrow_tape()
-        measurement, steps = system
-        llf = forward(self.dims, self.y, self.runs, self.starts, measurement, steps, censored, False, *tape)[
-            0
-        ]
+        llf, _, _ = forward(self.dims, y, self.runs, self.starts, measurement, steps, censored, False, *tape)
         self._spare_tapes.append(tape)
-        return llf
+        return llf + rest
 
     def loglike_and_score(
         self, system: System, censored: Censored | None = None, smoothed: Floats = _NO_SMOOTHING
     ) -> tuple[float, System]:
         """The score has the system's shapes, and is zero where the log-likelihood is −∞."""
-        tape = self._borrow_tape()
         measurement, steps = system
-        llf, segments, diffuse = forward(
-            self.dims, self.y, self.runs, self.starts, measurement, steps, censored, False, *tape
+        if not (self.collapses and censored is None):
+            return self._both_passes(self.y, measurement, steps, censored, smoothed)
+        smoothed = smoothed if len(smoothed) else self._room_to_smooth()
+        y, rows, rest, noisy = collapse(self.dims, self.y, measurement, steps)
+        llf, (rows_score, steps_score) = self._both_passes(y, rows, steps, None, smoothed)
+        if llf == -math.inf:
+            return llf, (np.zeros(measurement.shape), steps_score)
+        return llf + rest, (
+            expand_score(self.dims, self.y, measurement, noisy, smoothed, rows_score),
+            steps_score,
         )
-        score = np.zeros(measurement.shape), np.zeros(steps.shape)
+
+    def _both_passes(
+        self, y: Floats, rows: Floats, steps: Floats, censored: Censored | None, smoothed: Floats
+    ) -> tuple[float, System]:
+        dims, starts, tape = self.dims, self.starts, self._borrow_tape()
+        llf, segments, diffuse = forward(dims, y, self.runs, starts, rows, steps, censored, False, *tape)
+        score = np.zeros((len(y), rows.shape[1])), np.zeros(steps.shape)
         if llf > -math.inf:
+            recent = np.empty((len(y), BLOCK))
             backward(
-                self.dims,
-                self.y,
-                self.starts,
-                measurement,
-                steps,
-                censored,
-                *tape,
-                segments,
-                diffuse,
-                *score,
-                smoothed,
+                dims, y, starts, rows, steps, censored, *tape, recent, segments, diffuse, *score, smoothed
             )
         self._spare_tapes.append(tape)
         return llf, score
 
+    def _room_to_smooth(self) -> Floats:
+        m = len(self.starts)
+        return np.empty((self.y.shape[1], 1 + m, m))
+
     def smooth(self, system: System, censored: Censored | None = None) -> tuple[Floats, Floats]:
         """Each date's state mean and covariance, given all the observations."""
-        m = len(self.starts)
-        smoothed = np.empty((self.y.shape[1], 1 + m, m))
+        smoothed = self._room_to_smooth()
         _require_possible(self.loglike_and_score(system, censored, smoothed)[0])
         return smoothed[:, 0], smoothed[:, 1:]
 
@@ -108,11 +122,11 @@ class KalmanFilter(Writable):
         try:
             return self._spare_tapes.pop()
         except IndexError:
-            return self._new_tape()
+            return self._new_tape(spare_rows=len(self.starts) * self.collapses)
 
-    def _new_tape(self) -> Tape:
+    def _new_tape(self, spare_rows: int = 0) -> Tape:
         series, dates = self.y.shape
-        return new_tape(dates, series, len(self.starts), DIFFUSE in self.starts.tolist())
+        return new_tape(dates, series + spare_rows, len(self.starts), DIFFUSE in self.starts.tolist())
 
 
 @dataclass(frozen=True, eq=False)

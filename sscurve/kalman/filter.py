@@ -13,7 +13,7 @@ import numpy as np
 
 from sscurve.core.algebra import add, agree, apply, assign, dot, multiply, sandwich, set_identity
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.jit import BLOCK, Dims, block, kernel, matrix, routine, summing_routine, vector
+from sscurve.core.jit import BLOCK, Dims, block, kernel_in_place, matrix, routine, summing_routine, vector
 from sscurve.kalman.censored import Censored, linearise
 from sscurve.kalman.diffuse import is_diffuse, record_diffuse, resolve
 from sscurve.kalman.stationary import start_stationary
@@ -34,7 +34,7 @@ _RANGE = 1e100
 _LOG_RANGE = math.log(_RANGE)
 
 
-@kernel
+@kernel_in_place
 def forward(
     dims: Dims,
     y: Floats,
@@ -67,7 +67,7 @@ def forward(
     deviance, segment, diffuse_segments = 0.0, 0, 0
     for run in range(len(runs) - 1):
         t, stop = runs[run, FIRST], runs[run + 1, FIRST]
-        step, rows = steps[runs[run, STEP]], measurement
+        step, rows = steps[runs[run, STEP]], measurement[rows_on(measurement, y, t)]
         assign(dims, 1.0, step[TRANSITION], T)
         comparable = False
         while t < stop:
@@ -110,6 +110,13 @@ def forward(
             segment += 1
     segments[segment, FIRST] = y.shape[1]
     return (-0.5 * deviance if abs(deviance) < math.inf else -math.inf), segment, diffuse_segments
+
+
+@routine
+def rows_on(measurement: Floats, y: Floats, t: int) -> slice:
+    """Where date t's rows lie. Collapsed cells have rows for every date, which are alike within a run."""
+    first = t * len(y) if len(measurement) > len(y) else 0
+    return slice(first, first + len(y))
 
 
 @routine

@@ -31,10 +31,10 @@ from sscurve.core.algebra import (
     transpose,
 )
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.jit import BLOCK, Dims, block, kernel, matrix, routine, summing_routine, vector
+from sscurve.core.jit import BLOCK, Dims, block, kernel_in_place, matrix, routine, summing_routine, vector
 from sscurve.kalman.censored import Censored, linearise_score
 from sscurve.kalman.diffuse import diffuse_moments, diffuse_sweep_back, diffuse_transition_score, inform
-from sscurve.kalman.filter import compose_cells, recur, sweep_block
+from sscurve.kalman.filter import compose_cells, recur, rows_on, sweep_block
 from sscurve.kalman.stationary import start_stationary_score
 from sscurve.kalman.system import (
     DRIFT,
@@ -49,7 +49,7 @@ from sscurve.kalman.system import (
 )
 
 
-@kernel
+@kernel_in_place
 def backward(
     dims: Dims,
     y: Floats,
@@ -63,24 +63,31 @@ def backward(
     innovations: Floats,
     filtered: Floats,
     diffuse: Floats | None,
+    recent: Floats,
     total_segments: int,
     diffuse_segments: int,
     measurement_score: Floats,
     steps_score: Floats,
     smoothed: Floats,
 ) -> None:
-    """Add to the two scores, and fill `smoothed` (date, mean | rows of the covariance) unless it is empty."""
+    """Add to the two scores, and fill `smoothed` (date, mean | rows of the covariance) unless it is empty.
+
+    `recent` is room for the innovations of a block.
+    """
     m = len(dims)
     r, r1, mean, moving, means = vector(dims), vector(dims), vector(dims), block(dims), block(dims)
     N, N1, N2, N_sum = matrix(dims), matrix(dims), matrix(dims), matrix(dims)
     T_back, P, G, V = matrix(dims), matrix(dims), matrix(dims), matrix(dims)
     L, C, shock_score = matrix(dims), matrix(dims), matrix(dims)
-    recent = np.empty((len(y), BLOCK))
 
     for segment in range(total_segments - 1, -1, -1):
         first, end = segments[segment, FIRST], segments[segment + 1, FIRST]
         step, step_score = steps[segments[segment, STEP]], steps_score[segments[segment, STEP]]
-        rows, rows_score, gain = measurement, measurement_score, gains[segment]
+        rows, rows_score, gain = (
+            measurement[rows_on(measurement, y, first)],
+            measurement_score,
+            gains[segment],
+        )
         if censored is not None:
             rows, rows_score = censored.rows[first], censored.rows_score
         transpose(dims, step[TRANSITION], T_back)
