@@ -26,7 +26,7 @@ _VALUE_NAMES = (
     re.compile(r"^((obs(ervation)?[ _]?)?value|wert|valeur|valor|valore|värde|verdi)$"),
     re.compile(r"yield|rate|rendite|spot|zero|\bpar\b|forward|fwd|收益率"),
 )
-_CURVE_NAME = re.compile(r"country|\b(ref_)?area\b|issuer|rating|^curve$")
+_CURVE_NAME = re.compile(r"^(country|(ref_)?area|issuer|rating|curve)([ _]?(name|code))?$")
 _REMARK_NAME = re.compile(r"status|flag|comment|note|obs_|realtime|updated")
 
 
