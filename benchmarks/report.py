@@ -1,34 +1,46 @@
-"""The time to draw a report from finished results, and the size of its file."""
+"""The time to draw a report from finished results, and the size of its file: `python -m benchmarks.report`.
 
+The baseline is plain matplotlib saving as many figures of as many panels as SVG, with one line in each panel.
+"""
+
+import base64
 import copy
+import io
+import re
 
 import numpy as np
-import pandas as pd
+from matplotlib.figure import Figure
 
 import sscurve as ss
+from benchmarks.panels import simulated_panel
 from benchmarks.timing import best_time, duration, print_table
-from sscurve.curve import loadings
 
 
-def simulated(rows: int, maturities: int, freq: str) -> pd.DataFrame:
-    from scipy.signal import lfilter
-
-    rng, years = np.random.default_rng(0), np.linspace(0, 30, maturities + 1)[1:]
-    step = 1 / 12 if freq == "ME" else 1 / 261
-    factors = lfilter([step**0.5], [1, 0.2 * step - 1], rng.standard_normal((rows, 3)), axis=0)
-    yields = (factors + np.array([6, -1.5, 0])) @ loadings(years, 0.5).T
-    noise = 0.05 * rng.standard_normal(yields.shape)
-    return pd.DataFrame(yields + noise, pd.date_range("1990", periods=rows, freq=freq), years)
+def panels_of_each_figure(page: str) -> list[int]:
+    return [base64.b64decode(svg).count(b'<g id="axes_') for svg in re.findall(r'base64,([^"]+)', page)]
 
 
-def row(name: str, result: object) -> tuple[str, str, str]:
+def draw_plainly(panels: list[int], line: np.ndarray) -> None:
+    for count in panels:
+        figure = Figure(figsize=(9, 2 * count), layout="constrained")
+        for ax in figure.subplots(count, squeeze=False).flat:
+            ax.plot(line)
+        figure.savefig(io.BytesIO(), format="svg")
+
+
+def row(name: str, result: object) -> list[str]:
+    page = ss.report.render_report(copy.deepcopy(result))
     # A copy each time, so that no table is ready from the time before.
-    seconds = best_time(lambda: ss.report.render_report(copy.deepcopy(result)))
-    return name, duration(seconds), f"{len(ss.report.render_report(result).encode()) / 1000:.0f} kB"
+    ours = best_time(lambda: ss.report.render_report(copy.deepcopy(result)))
+    panels = panels_of_each_figure(page)
+    plain = best_time(lambda: draw_plainly(panels, result.panel.values[:, 0]))
+    size = f"{len(page.encode()) / 1000:.0f} kB"
+    return [name, str(len(panels)), size, duration(ours), duration(plain), f"{ours / plain:.1f}"]
 
 
 def main() -> None:
-    monthly, daily, wide = ss.datasets.us_zero_coupon(), simulated(8000, 30, "B"), simulated(400, 120, "ME")
+    monthly = ss.datasets.us_zero_coupon()
+    daily, wide = simulated_panel(8000, np.arange(1.0, 31)), simulated_panel(400, np.arange(1, 121) / 4, "MS")
     two = {"AR(1)": ss.AR1(), "DNS": ss.DNS(0.5)}
     many = {f"DNS {decay:.2f}": ss.DNS(decay) for decay in np.linspace(0.1, 2.3, 45)}
     cases = {
@@ -40,8 +52,8 @@ def main() -> None:
         "45 models, 400 months × 120": lambda: ss.tournament(many, wide, n_jobs=1, progress=False),
         "2 models, 8,000 days × 30": lambda: ss.tournament(two, daily, n_jobs=1, progress=False),
     }
-    ss.report.render_report(ss.AFNS().fit(monthly))  # compiles, and loads matplotlib
-    print_table(["report", "time", "file"], (row(name, make()) for name, make in cases.items()))
+    header = ["report", "figures", "file", "time", "plain matplotlib", "ratio"]
+    print_table(header, (row(name, make()) for name, make in cases.items()))
 
 
 if __name__ == "__main__":
