@@ -38,6 +38,7 @@ _STYLE: Any = {
     "axes.titlesize": 9.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # placing titles by measurement is slow
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#b8c0c8",

@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 import matplotlib
 import pandas as pd
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -20,6 +21,7 @@ from sscurve.report.wording import number
 
 _MOST_VERTICES = 1500  # a path with more is smaller as pixels
 _MOST_OPEN_ROWS = 24
+_POINTS_PER_INCH = 72
 _FONTS = ["DejaVu Sans", "Helvetica Neue", "Segoe UI", "Arial"]
 _METADATA = ("Date", "Creator", "Format", "Type")
 _PATH_STEP = re.compile(rb"\nL (\d+\.\d\d)\d* (\d+\.\d\d)\d* ")  # six decimals of a point are four too many
@@ -39,10 +41,14 @@ class Plot:
         defaults = {name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"}
         with matplotlib.rc_context(defaults | settings), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-            figure = self.draw()
+            figure: Any = self.draw()
             for ax in figure.axes:
                 for artist in (*ax.lines, *ax.collections):
                     artist.set_rasterized(artist.get_rasterized() or _vertices(artist) > _MOST_VERTICES)
+            # Left to savefig, the layout would cost a whole drawing that is thrown away.
+            FigureCanvasSVG(figure).figure.set_dpi(_POINTS_PER_INCH)
+            figure.get_layout_engine().execute(figure)
+            figure.set_layout_engine(None)
             figure.savefig(svg := io.BytesIO(), format="svg", dpi=144, metadata=dict.fromkeys(_METADATA))
         shorter = _PATH_STEP.sub(rb"L\1 \2", svg.getvalue())
         return f"data:image/svg+xml;base64,{base64.b64encode(shorter).decode()}"

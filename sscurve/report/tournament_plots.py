@@ -20,6 +20,7 @@ By = Literal["horizon", "maturity"]
 
 _FULL_COLOUR = 1.25  # the ratio of RMSEs, either way, at which a cell's colour stops deepening
 _RATIO_KEY = {-1.0: f"{1 / _FULL_COLOUR:g}", 0.0: "1", 1.0: f"{_FULL_COLOUR:g}"}
+_OVER_TOP_LABELS = 32  # points
 _MOST_PANELS, _MOST_FEATURES, _MOST_COLOURS = 6, 15, 8
 
 
@@ -133,7 +134,7 @@ def plot_intervals(race: TournamentResults, *, ax: Target = None) -> Figure:
     figure, axes = canvas_for_rows(ax, len(order) + 1, 3)
     off_target = np.abs(1 - race.alpha - coverage.loc[order].to_numpy()) / 0.3
     heat_map(axes[0], coverage.loc[order], off_target, _share, most_columns=6)
-    axes[0].set_title(f"Coverage (target {level(race.alpha)})")
+    axes[0].set_title(f"Coverage (target {level(race.alpha)})", pad=_OVER_TOP_LABELS)
     width, score = units.scale * width.loc[order], units.scale * score.loc[order]
     # A narrow interval is no merit in itself, so width has no colour.
     panels = {
@@ -142,7 +143,7 @@ def plot_intervals(race: TournamentResults, *, ax: Target = None) -> Figure:
     }
     for ax, (title, (table, badness)) in zip(axes[1:], panels.items(), strict=True):
         heat_map(ax, table, badness, lambda value: number(value, 2), most_columns=6)
-        ax.set_title(f"{title}, bp" if units.level else title)
+        ax.set_title(f"{title}, bp" if units.level else title, pad=_OVER_TOP_LABELS)
         ax.tick_params(labelleft=False)
     return figure
 
