@@ -3,6 +3,8 @@
 Only `commands` and `options` load before a command runs, and they import neither pandas nor numba.
 """
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -17,6 +19,9 @@ from sscurve.cli.messages import say
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. A mistake gives one line on standard error, and status 2 if it is in the arguments."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    # What the imports make lives to the end, so searching it for cycles, then or at exit, is time lost.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):  # a stream that cannot spell λ should still get the numbers
         sys.stdout.reconfigure(errors="replace")
     with warnings.catch_warnings():

@@ -133,10 +133,13 @@ def _evaluate(node: ast.expr) -> Any:
 
 
 def _regressor(name: str) -> type:
-    from lightgbm import LGBMRegressor
+    if _key(name) == "lgbmregressor":
+        from lightgbm import LGBMRegressor
+
+        return LGBMRegressor
     from sklearn.utils import all_estimators
 
-    for known, found in [*all_estimators("regressor"), ("LGBMRegressor", LGBMRegressor)]:
+    for known, found in all_estimators("regressor"):
         if _key(known) == _key(name):
             return found
     raise ValueError(

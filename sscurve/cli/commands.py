@@ -57,10 +57,10 @@ def root(
 @with_shared_options
 def describe(shared: Shared) -> None:
     """Show what was read, and its stylised facts: persistence, unit roots and fat tails."""
-    from sscurve.cli import actions
+    from sscurve.cli import run, tables
 
-    with actions.session(shared) as run:
-        actions.describe(run)
+    with run.session(shared) as this:
+        tables.describe(this)
 
 
 @app.command(
@@ -87,10 +87,10 @@ def fit(
 ) -> None:
     """Fit a model, by default AFNS by maximum likelihood, and print the fit and a forecast."""
     horizons = as_steps(steps)
-    from sscurve.cli import actions
+    from sscurve.cli import fitting, run
 
-    with actions.session(shared, macro, macro_option) as run:
-        actions.fit(run, model, {"decay": decay, "correlated": correlated or None}, starts, horizons, alpha)
+    with run.session(shared, macro, macro_option) as this:
+        fitting.fit(this, model, {"decay": decay, "correlated": correlated or None}, starts, horizons, alpha)
 
 
 @app.command(epilog=_examples("compare", "compare yields.csv -m afns -m jsz -m afgns"))
@@ -99,10 +99,10 @@ def compare(
     shared: Shared, model: Models = None, macro: Macro = None, macro_option: MacroOptions = None
 ) -> None:
     """Compare curve models by likelihood; by default KalmanDNS, and AFNS with and without correlation."""
-    from sscurve.cli import actions
+    from sscurve.cli import run, tables
 
-    with actions.session(shared, macro, macro_option) as run:
-        actions.compare(run, model or ["KalmanDNS", "AFNS", "AFNS(correlated=True)"])
+    with run.session(shared, macro, macro_option) as this:
+        tables.compare(this, model or ["KalmanDNS", "AFNS", "AFNS(correlated=True)"])
 
 
 @app.command(
@@ -124,10 +124,10 @@ def forecast(
 ) -> None:
     """Forecast the curve, with intervals."""
     horizons = as_steps(steps)
-    from sscurve.cli import actions
+    from sscurve.cli import fitting, run
 
-    with actions.session(shared, macro, macro_option) as run:
-        actions.forecast(run, model, conformal, horizons, alpha)
+    with run.session(shared, macro, macro_option) as this:
+        fitting.forecast(this, model, conformal, horizons, alpha)
 
 
 @app.command(epilog=_examples("convexity", "convexity yields.csv --decay 0.25 --dynamics random-walk"))
@@ -140,10 +140,10 @@ def convexity(
 ) -> None:
     """Show how much of the convexity term −A(τ)/τ survives into two-step forecasts."""
     horizons = as_steps(steps)
-    from sscurve.cli import actions
+    from sscurve.cli import run, tables
 
-    with actions.session(shared) as run:
-        actions.convexity(run, decay, dynamics, horizons)
+    with run.session(shared) as this:
+        tables.convexity(this, decay, dynamics, horizons)
 
 
 @app.command(
@@ -186,10 +186,10 @@ def tournament(
         "window": window,
         "split": split,
     }
-    from sscurve.cli import actions
+    from sscurve.cli import racing, run
 
-    with actions.session(shared, macro, macro_option) as run:
-        actions.tournament(run, lineup, model or [], **course, alpha=alpha, n_jobs=jobs, scheduler=scheduler)
+    with run.session(shared, macro, macro_option) as this:
+        racing.tournament(this, lineup, model or [], **course, alpha=alpha, n_jobs=jobs, scheduler=scheduler)
 
 
 @app.command()

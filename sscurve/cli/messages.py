@@ -3,6 +3,9 @@
 import re
 import sys
 
+MACRO_MODELS = 'try --model kalman-dns or --model "Direct(Ridge, Macro)"'
+NOT_CONVERGED = "warning: the fit did not converge, so its figures are not the maximum-likelihood ones"
+
 _KEYWORD = re.compile(
     r"\b(units|curve|maturity_unit|sheet|date_column|date_format|decimal|zeros|encoding|initial)"
     r'=("[^"]*"|\d+)'

@@ -43,7 +43,8 @@ class Shared:
         list[str] | None, _reading(help="A series to read; repeat for each.", metavar="NAME[=MATURITY]")
     ] = None
     curve: Annotated[
-        str | None, _reading(help="spot, par, forward, or words from the curve's labels.", metavar="WORDS")
+        str | None,
+        _reading(help="spot, par, forward, all, or words from the curve's labels.", metavar="WORDS"),
     ] = None
     maturity_unit: Annotated[
         Literal["years", "quarters", "months", "weeks", "days"] | None,
@@ -54,7 +55,9 @@ class Shared:
     dayfirst: Annotated[
         bool | None, _reading("--dayfirst/--monthfirst", help="Whether 01/02/2020 is in February.")
     ] = None
-    date_format: Annotated[str | None, _reading(help="Such as %d%m%Y.", metavar="FORMAT")] = None
+    date_format: Annotated[
+        str | None, _reading(help="Such as %d%m%Y; or excel, stata or r for day numbers.", metavar="FORMAT")
+    ] = None
     decimal: Annotated[Literal[".", ","] | None, _reading(help="The decimal mark.")] = None
     missing: Annotated[list[str] | None, _reading(help="Marks a gap; repeat for each.", metavar="MARKER")] = (
         None

@@ -14,7 +14,7 @@ from rich.console import Console
 
 import sscurve as ss
 from sscurve.cli import catalogue, files, terminal
-from sscurve.cli.messages import as_macro_options, say
+from sscurve.cli.messages import MACRO_MODELS, as_macro_options, say
 from sscurve.cli.options import Shared
 from sscurve.core.panel import describe_label
 from sscurve.report.wording import Columns, count, maturity_name, span
@@ -39,6 +39,12 @@ class Run:
     def adapt(self, model: Any) -> Any:
         """A user who has said that the yields are in percent is not asked again."""
         return catalogue.trusting_units(model) if self.shared.units == "percent" else model
+
+    def entries(self, names: Sequence[str], lineup: str | None = None) -> dict[str, Any]:
+        models = {name: self.adapt(model) for name, model in catalogue.entries(names, lineup).items()}
+        if self.exog is not None and not any(map(catalogue.uses_macro, models.values())):
+            say(f"note: none of these models uses the macro series; {MACRO_MODELS}")
+        return models
 
     def show(self, title: str, table: pd.DataFrame, places: int = 3) -> None:
         """Queue a table for the terminal, with its maturities as labels."""
@@ -89,12 +95,10 @@ def _read_yields(shared: Shared) -> pd.DataFrame:
     columns: Any = {name: years for name, sign, years in named if sign} or shared.column or None
     accepted = inspect.signature(ss.read_yields).parameters
     options = {name: value for name, value in vars(shared).items() if name in accepted and value is not None}
-    if shared.file is not None:
-        return ss.read_yields(
-            sys.stdin.buffer if shared.file == "-" else shared.file, columns=columns, **options
-        )
-    with ss.datasets.open_us_zero_coupon() as file:
-        return ss.read_yields(file, columns=columns, **options)
+    source = sys.stdin.buffer if shared.file == "-" else shared.file
+    return ss.read_yields(
+        ss.datasets.US_ZERO_COUPON if source is None else source, columns=columns, **options
+    )
 
 
 def _read_macro(source: str | None, settings: Sequence[str]) -> pd.DataFrame | None:

@@ -1,16 +1,12 @@
 """Data that comes with the package."""
 
-from importlib.resources import files
-from typing import IO
+from pathlib import Path
 
 import pandas as pd
 
 from sscurve.core.maturity import as_maturities
 
-
-def open_us_zero_coupon() -> IO[bytes]:
-    """The CSV file behind `us_zero_coupon`."""
-    return files("sscurve.data").joinpath("us_zero_coupon.csv").open("rb")
+US_ZERO_COUPON = Path(__file__).with_name("us_zero_coupon.csv")
 
 
 def us_zero_coupon() -> pd.DataFrame:
@@ -19,8 +15,7 @@ def us_zero_coupon() -> pd.DataFrame:
     531 months from 1946-12 to 1991-02, at maturities of 1, 2, 3, 5, 6, 11, 12, 36, 60 and 120 months, which
     the columns give in years. The figures are those of the data set `Irates` in the R package Ecdat.
     """
-    with open_us_zero_coupon() as file:
-        table = pd.read_csv(file, comment="#", index_col="date", parse_dates=True)
+    table = pd.read_csv(US_ZERO_COUPON, comment="#", index_col="date", parse_dates=True)
     return pd.DataFrame(
         table.to_numpy(), table.index, pd.Index(as_maturities(table.columns), name="maturity")
     )

@@ -10,6 +10,7 @@ from sscurve.report.forecast_plots import INNER_ALPHA, plot_forecast, plot_forec
 from sscurve.report.page import Page, Plot, Table
 from sscurve.report.wording import (
     PERCENT,
+    USUAL_HORIZONS,
     Columns,
     count,
     date_name,
@@ -24,7 +25,6 @@ from sscurve.report.wording import (
 
 _MOST_HORIZONS = 6
 _SLIGHT = 0.02  # of an interval's width: a smaller move has no direction worth a headline
-_USUAL_HORIZONS = (1, 3, 6, 12, 24, 60)
 
 
 def forecast_page(forecast: Forecast, without_intervals: str, alpha: float, name: str | None) -> Page:
@@ -86,7 +86,7 @@ def _table(forecast: Forecast, alpha: float) -> Table:
     panel, columns = forecast.panel, Columns(forecast.panel.columns)
     horizons, rows = np.unique(forecast.horizons, return_index=True)
     if len(rows) > _MOST_HORIZONS:
-        usual = np.flatnonzero(np.isin(horizons[:-1], _USUAL_HORIZONS))[: _MOST_HORIZONS - 1]
+        usual = np.flatnonzero(np.isin(horizons[:-1], USUAL_HORIZONS))[: _MOST_HORIZONS - 1]
         rows = rows[[*usual, -1]]
     in_percent = units_of(panel) is PERCENT
     write = partial(fixed, places=2) if in_percent else partial(number, digits=4)

@@ -10,7 +10,18 @@ from sscurve.evaluate.scores import noise_floor
 from sscurve.report.curve_plots import plot_convexity, plot_yields
 from sscurve.report.page import Page, Plot, Table
 from sscurve.report.verdict import SIGNIFICANT
-from sscurve.report.wording import Columns, count, fixed, listing, number, pvalue, sample, span
+from sscurve.report.wording import (
+    Columns,
+    best_fit,
+    closest_fit,
+    count,
+    fixed,
+    listing,
+    number,
+    pvalue,
+    sample,
+    span,
+)
 
 _PERSISTENT, _FAT_TAILED, _EXACT = 0.9, 4.0, 1e-6
 
@@ -111,18 +122,10 @@ def convexity_page(table: pd.DataFrame, y: Data) -> Page:
 def comparison_page(table: pd.DataFrame, y: Data) -> Page:
     errors = table.filter(regex=r"^rmse\.").rename(columns=lambda name: float(name.removeprefix("rmse.")))
     columns, usable = Columns(errors.columns), table[table["converged"]]
-    mixed = "series" in table and usable["series"].nunique() > 1
-    if usable.empty:
-        headline = "None of these fits converged"
-    else:
-        closest = f"{usable['rmse'].idxmin()} fits the curve most closely, to {usable['rmse'].min():.1f} basis points"
-        headline = (
-            closest
-            if mixed
-            else f"{usable['bic'].idxmin()} is the best of {count(len(usable), 'fit')} by BIC"
-        )
-    page = Page("Model comparison", headline, f"{span(columns) if y is None else sample(as_panel(y))}.")
-    if not (usable.empty or mixed):
+    page = Page(
+        "Model comparison", best_fit(table), f"{span(columns) if y is None else sample(as_panel(y))}."
+    )
+    if len(usable) and (closest := closest_fit(usable)) != page.headline:
         page.findings.append(f"{closest}.")
     page.findings.append("All of this is in sample: only a tournament tests forecasts.")
     if failed := table.index[~table["converged"]].tolist():

@@ -15,6 +15,8 @@ from sscurve.core.maturity import as_maturities, parse_maturity
 from sscurve.core.panel import Panel, describe_label
 from sscurve.core.units import judge_units
 
+USUAL_HORIZONS = (1, 3, 6, 12, 24, 60)
+
 _STEP_NAMES = {
     ("month", 1): "month",
     ("month", 3): "quarter",
@@ -147,6 +149,21 @@ def span(columns: Columns) -> str:
         return f"{size} series"
     first, last = (columns.names[columns.order[end]] for end in (0, -1))
     return f"the {first} maturity" if size == 1 else f"{size} maturities from {first} to {last}"
+
+
+def best_fit(comparison: pd.DataFrame) -> str:
+    """The answer in the table of `compare`. BIC cannot rank likelihoods that cover different series."""
+    usable = comparison[comparison["converged"]]
+    if usable.empty:
+        return "None of these fits converged"
+    if "series" in usable and usable["series"].nunique() > 1:
+        return closest_fit(usable)
+    return f"{usable['bic'].idxmin()} is the best of {count(len(usable), 'fit')} by BIC"
+
+
+def closest_fit(comparison: pd.DataFrame) -> str:
+    errors = comparison["rmse"]
+    return f"{errors.idxmin()} fits the curve most closely, to {errors.min():.1f} basis points"
 
 
 def count(how_many: int, thing: str) -> str:

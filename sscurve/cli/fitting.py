@@ -1,0 +1,150 @@
+"""The commands that fit one model: `fit` and `forecast`."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import sscurve as ss
+from sscurve.cli import catalogue
+from sscurve.cli.messages import MACRO_MODELS, NOT_CONVERGED, say
+from sscurve.cli.run import Run, working
+from sscurve.core.forecast import Steps
+from sscurve.core.model import ColumnResults, has_converged
+from sscurve.kalman.estimation import LikelihoodResults
+from sscurve.models.dns import DNSResults
+from sscurve.report.fits import forecast_of, is_curve, observed_and_fitted, rms, too_few_dates
+from sscurve.report.wording import USUAL_HORIZONS
+
+_SHOWN_MATURITIES = 16
+
+
+def fit(
+    run: Run, name: str, settings: Mapping[str, Any], starts: int | None, steps: Steps, alpha: float
+) -> None:
+    results = _fitted(run, name, catalogue.build_model(name, settings), starts)
+    if (parameters := _parameters(results)) is not None:
+        run.tables["parameters"] = parameters
+    if isinstance(results, LikelihoodResults):
+        _add_likelihood_fit(run, results, alpha)
+    else:
+        _add_other_fit(run, results)
+    _add_forecast(run, results, steps, alpha, brief=True)
+    run.report = results
+
+
+def forecast(run: Run, name: str, conformal: bool, steps: Steps, alpha: float) -> None:
+    model = catalogue.build_model(name)
+    results = _fitted(run, name, ss.Conformal(model) if conformal else model)
+    _add_forecast(run, results, steps, alpha, brief=False)
+
+
+def _fitted(run: Run, name: str, model: Any, starts: int | None = None) -> Any:
+    model = run.adapt(model)
+    if starts and "starts" not in inspect.signature(model.fit).parameters:
+        raise ValueError(f"--starts does not apply to {type(model).__name__}")
+    if run.exog is not None and not catalogue.uses_macro(model):
+        raise ValueError(f"--macro does not apply to {type(model).__name__}; {MACRO_MODELS}")
+    with working(f"Fitting {type(model).__name__}"):
+        results = model.fit(run.y, run.exog, **({"starts": starts} if starts else {}))
+    run.facts |= {"model": catalogue.proper_name(name)}
+    run.facts |= {"settings": repr(model), "converged": has_converged(results)}
+    if not has_converged(results):
+        say(NOT_CONVERGED)
+    if caution := too_few_dates(results):
+        say(f"warning: {caution}")
+    return results
+
+
+def _add_likelihood_fit(run: Run, results: Any, alpha: float) -> None:
+    run.facts |= {fact: getattr(results, fact) for fact in ("llf", "aic", "bic", "nobs")}
+    state = "converged" if results.converged else "NOT converged"
+    run.screen.append(
+        f"{run.facts['model']} by maximum likelihood, {state}: log-likelihood {results.llf:.2f}, "
+        f"AIC {results.aic:.2f}, BIC {results.bic:.2f}"
+    )
+    summary = results.summary(alpha)
+    for title, table in summary.tables.items():
+        run.show(title, table, places=1 if "basis points" in title else 4)
+    run.screen += summary.notes
+    if is_curve(results):
+        run.tables["factors"] = results.states.smoothed.rename_axis("date")
+        _add_fitted(run, results)
+
+
+def _add_other_fit(run: Run, results: Any) -> None:
+    if "parameters" in run.tables:
+        table = run.tables["parameters"]
+        side_by_side = table.index.nlevels == 2 and "std_error" not in table
+        run.show("Parameters", table["estimate"].unstack(0, sort=False) if side_by_side else table, 4)
+    if isinstance(weights := getattr(results, "weights", None), pd.DataFrame):
+        run.tables["weights"] = weights
+        run.show("Weights", weights)
+    if isinstance(results, DNSResults):
+        run.tables["factors"], run.facts["decay"] = results.factors.rename_axis("date"), results.decay
+        run.show(
+            f"The last factors, at a decay of {np.round(results.decay, 4)} a year", run.tables["factors"][-3:]
+        )
+        _add_fitted(run, results)
+        run.show(
+            "Fit by maturity, in basis points", run.tables["errors"].set_axis(["mean", "rmse"], axis=1), 1
+        )
+
+
+def _add_fitted(run: Run, results: Any) -> None:
+    observed, fitted = observed_and_fitted(results)
+    errors = 100 * (observed - fitted).rename_axis(columns="maturity")
+    run.tables["fitted"] = fitted.rename_axis("date")
+    run.tables["errors"] = pd.DataFrame({"mean_bp": errors.mean(), "rmse_bp": rms(errors)})
+
+
+def _parameters(results: Any) -> pd.DataFrame | None:
+    if isinstance(results, ColumnResults):
+        tables = dict(zip(results.panel.columns, map(_parameters, results.fits), strict=True))
+        whole = all(table is not None for table in tables.values())
+        return pd.concat(tables, names=[results.panel.columns.name or "factor"]) if whole else None
+    params = getattr(results, "params", None)
+    if isinstance(params, pd.DataFrame):
+        long = params.rename_axis(index="parameter", columns=params.columns.name or "factor").T.stack()
+        return long.to_frame("estimate")
+    if not isinstance(params, pd.Series):
+        return _parameters(results.dynamics) if hasattr(results, "dynamics") else None
+    errors = {"std_error": results.bse} if hasattr(results, "bse") else {}
+    return pd.DataFrame({"estimate": params, **errors}).rename_axis("parameter")
+
+
+def _add_forecast(run: Run, results: Any, steps: Steps, alpha: float, *, brief: bool) -> None:
+    with working("Forecasting"):
+        prediction, lacking = forecast_of(results, steps, alpha)
+        bounds = prediction.conf_int(alpha)
+    if lacking:
+        say(f"note: {lacking}")
+    horizons = prediction.horizons
+    parts = {"mean": prediction.predicted_mean, "lower": bounds["lower"], "upper": bounds["upper"]}
+    index = pd.MultiIndex.from_arrays([horizons, bounds.index], names=["horizon", "date"])
+    parts = {
+        name: part[run.y.columns].set_axis(index).rename_axis(columns="maturity")
+        for name, part in parts.items()
+    }
+    run.tables["forecast"] = pd.DataFrame({name: part.stack() for name, part in parts.items()})
+    run.facts["alpha"] = alpha
+    run.report, run.report_options = prediction, {"name": run.facts["model"], "steps": steps, "alpha": alpha}
+
+    rows = np.ones(len(horizons), bool)
+    if isinstance(steps, int) and (brief or steps > 24):
+        rows = np.isin(horizons, [*USUAL_HORIZONS, steps])
+    title = f"Forecast by {run.facts['model']}, in percent"
+    if brief and (width := run.y.shape[1]) > 2 * _SHOWN_MATURITIES:
+        spread = np.unique(np.geomspace(1, width, _SHOWN_MATURITIES).round().astype(int)) - 1
+        parts = {name: part.iloc[:, spread] for name, part in parts.items()}
+        title += f", at {len(spread)} of {width} maturities"
+    run.show(title, parts["mean"][rows], places=2)
+    if bounds.notna().to_numpy().any():
+        ends = pd.concat({name: parts[name][rows] for name in ("lower", "upper")}, names=["end"])
+        ends = ends.droplevel("date").swaplevel().sort_index()
+        shown = np.isin(ends.index.get_level_values("horizon"), [*USUAL_HORIZONS, horizons[-1]])
+        run.show(
+            f"{100 * (1 - alpha):g}% intervals", ends[shown] if isinstance(steps, int) else ends, places=2
+        )
