@@ -21,7 +21,6 @@ from .models.arfima import ARFIMA as ARFIMA
 from .models.arima import ARIMA as ARIMA
 from .models.auto_curve import AutoCurve as AutoCurve
 from .models.combination import Combination as Combination
-from .models.combination import MinVariance as MinVariance
 from .models.comparison import compare as compare
 from .models.conformal import Conformal as Conformal
 from .models.convexity import convexity_check as convexity_check
@@ -48,5 +47,6 @@ from .models.theta import Theta as Theta
 from .models.var import BVAR as BVAR
 from .models.var import VAR as VAR
 from .models.weights import BatesGranger as BatesGranger
+from .models.weights import MinVariance as MinVariance
 
 __version__: str

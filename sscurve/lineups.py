@@ -7,7 +7,7 @@ from sscurve.models.afns import AFNS
 from sscurve.models.ar1 import AR1
 from sscurve.models.arfima import ARFIMA
 from sscurve.models.arima import ARIMA
-from sscurve.models.combination import Combination, MinVariance
+from sscurve.models.combination import Combination
 from sscurve.models.direct import Direct
 from sscurve.models.dns import DNS
 from sscurve.models.huber_ar1 import HuberAR1
@@ -18,6 +18,7 @@ from sscurve.models.markov_switching import MarkovSwitching
 from sscurve.models.random_walk import RandomWalk
 from sscurve.models.theta import Theta
 from sscurve.models.var import BVAR, VAR
+from sscurve.models.weights import MinVariance
 
 
 def quick(decay: float | None = None) -> dict[str, Any]:
@@ -45,7 +46,13 @@ def direct_vs_factor(decay: float | None = 0.25) -> dict[str, Any]:
             "Lasso": Lasso(alpha=lasso_penalty, max_iter=100_000, precompute=True),
             "Elastic Net": ElasticNet(alpha=1, l1_ratio=0.5, max_iter=100_000),
             "LightGBM": LGBMRegressor(
-                n_estimators=200, max_depth=4, num_leaves=15, importance_type="gain", n_jobs=1, verbose=-1
+                n_estimators=200,
+                max_depth=4,
+                num_leaves=15,
+                importance_type="gain",
+                n_jobs=1,
+                verbose=-1,
+                force_col_wise=True,  # or it picks a method by timing both, and sums may differ from run to run
             ),
         }
 

@@ -1,5 +1,6 @@
 """A tournament's tables. A cell is one maturity at one horizon."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -25,35 +26,29 @@ class TournamentResults:
     """
 
     def __init__(self, course: Course, records: list[Record], families: dict[str, str], pooled: bool) -> None:
-        self.panel, self.alpha, self.families, self.names = (
-            course.panel,
-            course.alpha,
-            families,
-            list(families),
-        )
-        self.origins, self.horizons = course.panel.index[course.origins - 1], course.horizons
-        self._rows, self._pooled = course.origins, pooled
-        place = {name: position for position, name in enumerate(self.names)}
-        self._records = sorted(records, key=lambda record: (place[record.name], record.origin))
-
+        self.panel, self.alpha, self.horizons = course.panel, course.alpha, course.horizons
+        self.families, self.names = families, list(families)
+        self.origins, self._rows, self._pooled = self.panel.index[course.origins - 1], course.origins, pooled
         actual = outcomes(self.panel, self._rows, self.horizons)
-        made = np.full((3, len(self._records), *actual.shape[1:]), np.nan)
-        for position, record in enumerate(self._records):
-            made[:, position, : len(record.made.mean)] = (
-                record.made.mean,
-                record.made.lower,
-                record.made.upper,
-            )
+        made = np.full((3, len(self.names), *actual.shape), np.nan)
+        model_at, origin_at = (
+            {key: k for k, key in enumerate(keys)} for keys in (self.names, self._rows.tolist())
+        )
+        self._reasons, self._weights = {}, {}
+        for record in records:
+            at, one = (model_at[record.name], origin_at[record.origin]), record.made
+            made[:, *at, : len(one.mean)] = one.mean, one.lower, one.upper
+            if one.reasons:
+                self._reasons[at] = one.reasons
+            if record.weights:
+                self._weights[at] = record.weights
         # A wholly blank row is a holiday. A blank cell is a gap, across which no change is no fair benchmark.
         seen = ~np.isnan(self.panel.values)
         last_open = np.maximum.accumulate(np.where(seen.any(axis=1), np.arange(len(seen)), 0))
         latest = self.panel.values[last_open[self._rows - 1]]
-        self._started = np.logical_or.accumulate(seen)[self._rows - 1]
-        self._arrays = [
-            *made.reshape(3, -1, *actual.shape),
-            actual,
-            np.broadcast_to(latest[:, None], actual.shape),
-        ]
+        started = np.logical_or.accumulate(seen)[self._rows - 1]
+        self._due = (self._rows[:, None] + self.horizons <= len(seen))[:, :, None] & started[:, None]
+        self._arrays = [*made, actual, np.broadcast_to(latest[:, None], actual.shape)]
         mean, lower, upper, actual, benchmark = (a.swapaxes(-3, -2) if pooled else a for a in self._arrays)
         self._field = Field(mean, lower, upper, actual, benchmark, self.alpha)
         self._cell_horizons: list[Any] = [f"1-{self.horizons[-1]}"] if pooled else self.horizons.tolist()
@@ -72,9 +67,7 @@ class TournamentResults:
     def forecasts(self) -> pd.DataFrame:
         """Every forecast whose target lies within the data, from each maturity's first observation on."""
         mean, lower, upper, actual, benchmark = self._arrays
-        targets = self._rows[:, None] - 1 + self.horizons
-        due = (targets < len(self.panel))[:, :, None] & self._started[:, None]
-        model, origin, horizon, column = where = np.nonzero(np.broadcast_to(due, mean.shape))
+        model, origin, horizon, column = where = np.nonzero(np.broadcast_to(self._due, mean.shape))
         return pd.DataFrame(
             {
                 "model": pd.Index(self.names)[model],
@@ -84,7 +77,7 @@ class TournamentResults:
                 "forecast": mean[where],
                 "actual": actual[where[1:]],
                 "status": pd.Index(["ok", "failed"])[np.isnan(mean[where]).astype(int)],
-                "date": self.panel.index[targets[origin, horizon]],
+                "date": self.panel.index[self._rows[origin] - 1 + self.horizons[horizon]],
                 "random_walk": benchmark[where[1:]],
                 "lower": lower[where],
                 "upper": upper[where],
@@ -94,14 +87,11 @@ class TournamentResults:
     @property
     def failures(self) -> pd.DataFrame:
         """One row per model, origin and reason, with the number of forecasts that it cost."""
-        rows = []
-        for position, record in enumerate(self._records):
-            origin, lost = position % len(self._rows), dict[str, int]()
-            missing = (np.isnan(record.made.mean) & self._started[origin]).sum(axis=1)
-            for row in np.flatnonzero(missing):
-                reason = record.made.reasons.get(self.horizons[row], _BLANK)
-                lost[reason] = lost.get(reason, 0) + missing[row]
-            rows += [(record.name, self.origins[origin], *item) for item in lost.items()]
+        missing, lost = (np.isnan(self._arrays[0]) & self._due).sum(axis=-1), Counter[tuple[int, int, str]]()
+        for model, origin, row in np.argwhere(missing).tolist():
+            reason = self._reasons.get((model, origin), {}).get(self.horizons[row], _BLANK)
+            lost[model, origin, reason] += missing[model, origin, row]
+        rows = [(self.names[m], self.origins[o], reason, count) for (m, o, reason), count in lost.items()]
         return pd.DataFrame(rows, columns=["model", "origin", "reason", "forecasts"])
 
     @property
@@ -226,9 +216,9 @@ class TournamentResults:
         which the feature was selected and had a weight other than zero.
         """
         rows = [
-            (record.name, target, self._cell_horizons[0] if self._pooled else horizon, *feature)
-            for record in self._records
-            for horizon, target, *features in record.weights
+            (self.names[model], target, self._cell_horizons[0] if self._pooled else horizon, *feature)
+            for model, origin in sorted(self._weights)
+            for horizon, target, *features in self._weights[model, origin]
             for feature in zip(*features, strict=True)
         ]
         keys = ["model", "target", "horizon", "feature"]

@@ -1,9 +1,9 @@
-"""Cut a tournament into jobs, and run them here, on local workers or on a Dask cluster."""
+"""Cut a tournament into jobs, and decide where they run."""
 
 import sys
 import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -19,10 +19,10 @@ from sscurve.core.model import Model, has_closed_form
 from sscurve.core.panel import Panel
 from sscurve.core.replay import Attempt, attempt, exog_view, sweep
 from sscurve.core.sharing import Memo, key_of, parts, sharing
+from sscurve.evaluate.workers import cluster, compiling_alongside, on_cluster, on_cores
 
 # Each worker imports the libraries afresh. With less than this many seconds of work left, that does not pay.
 WORTH_WORKERS = 8.0
-PATIENCE = 10.0  # seconds to wait for a Dask scheduler, and for its first worker
 _MOST_JOBS = 128  # each carries a copy of the data
 
 
@@ -66,7 +66,7 @@ def run(
     refitted = {name: model for name, model in entries.items() if name not in swept}
     records: list[Record] = []
     total = len(entries) * len(course.origins)
-    with _cluster(scheduler) as client, _progress_bar(total, progress) as advance:
+    with cluster(scheduler) as client, threadpool_limits(1), _progress_bar(total, progress) as advance:
         for record in chain(_sweep(swept, course), _refit(refitted, course, n_jobs, client)):
             records.append(record)
             advance()
@@ -76,8 +76,7 @@ def run(
 def _sweep(entries: dict[str, Any], course: Course) -> Iterator[Record]:
     counts = course.horizons.searchsorted(len(course.panel) - course.origins, "right").tolist()
     for name, model in entries.items():
-        with threadpool_limits(1):
-            made = sweep(model, course.panel, course.origins, course.horizons, course.alpha)
+        made = sweep(model, course.panel, course.origins, course.horizons, course.alpha)
         failed = np.isnan(made[0]).all(axis=(1, 2))
         for k in np.flatnonzero(~failed).tolist():
             yield Record(name, course.origins[k], Attempt(*made[:, k, : counts[k]]), [])
@@ -88,12 +87,12 @@ def _refit(entries: dict[str, Any], course: Course, n_jobs: int, client: Any) ->
     if not entries:
         return
     jobs = _jobs(entries, course.origins.tolist())
-    if client is None and (joblib.effective_n_jobs(n_jobs) == 1 or len(jobs) == 1):
-        with threadpool_limits(1):
-            yield from _walk(Job(entries, course.origins.tolist()), course)
+    cores = joblib.effective_n_jobs(n_jobs) if client is None else 0
+    if client is None and (cores == 1 or len(jobs) == 1):
+        yield from _walk(Job(entries, course.origins.tolist()), course)
         return
     if client is None and n_jobs < 0:
-        with threadpool_limits(1):
+        with _compiling_from_both_ends(entries, course, cores):
             # The first job pays for imports and compiling, so it takes two slow ones to call in workers.
             took = [0.0, 0.0]
             while jobs and (len(jobs) == 1 or min(took[-2:]) * len(jobs) < WORTH_WORKERS):
@@ -102,29 +101,18 @@ def _refit(entries: dict[str, Any], course: Course, n_jobs: int, client: Any) ->
                 took.append(time.perf_counter() - start)
     if jobs:
         jobs.sort(key=lambda job: sum(job.origins), reverse=True)  # the longest first
-        work = partial(_work, course=course)
+        tasks = [partial(_work, job, course) for job in jobs]
         yield from chain.from_iterable(
-            _on_cores(work, jobs, n_jobs) if client is None else _on_cluster(work, jobs, client)
+            on_cores(tasks, cores) if client is None else on_cluster(tasks, client)
         )
 
 
-def _on_cores(work: Callable[[Job], list[Record]], jobs: list[Job], n_jobs: int) -> Iterator[list[Record]]:
-    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-    return parallel(map(joblib.delayed(work), jobs))
-
-
-def _on_cluster(work: Callable[[Job], list[Record]], jobs: list[Job], client: Any) -> Iterator[list[Record]]:
-    """Not through joblib, which keeps the work at home when the cluster has one thread."""
-    from distributed import as_completed
-
-    # A task of its own for each job hides the models from Dask, which would take dataclasses apart.
-    futures = [client.submit(partial(work, job), pure=False) for job in jobs]
-    try:
-        client.wait_for_workers(1, timeout=PATIENCE)  # only now, since a cluster may grow with its queue
-    except TimeoutError:
-        client.cancel(futures)
-        raise ValueError(f"the Dask cluster has no worker after {PATIENCE:g} seconds") from None
-    return (future.result() for future in as_completed(futures))
+def _compiling_from_both_ends(entries: dict[str, Any], course: Course, cores: int) -> AbstractContextManager:
+    """Each size of state compiles its own filter on first use. A worker takes the last models' meanwhile."""
+    models = [part for part in parts(entries) if hasattr(part, "likelihood") and not is_foreign(part)]
+    others = {repr(model): model for model in reversed(models[1:])}
+    task = partial(_work, Job(others, course.origins[:1].tolist()), course)
+    return compiling_alongside(task, cores) if others else nullcontext()
 
 
 def _jobs(entries: dict[str, Any], origins: list[int]) -> list[Job]:
@@ -154,8 +142,7 @@ def _is_model(part: Any) -> bool:
 
 
 def _work(job: Job, course: Course) -> list[Record]:
-    with threadpool_limits(1):
-        return list(_walk(job, course))
+    return list(_walk(job, course))
 
 
 def _walk(job: Job, course: Course) -> Iterator[Record]:
@@ -178,24 +165,6 @@ def _weights(made: Attempt, horizons: Ints) -> list[Any]:
         return []
     forecast = horizons[np.isfinite(made.mean).any(axis=1)].tolist()
     return [(horizon, *found) for horizon in forecast for found in direct.feature_weights(horizon)]
-
-
-@contextmanager
-def _cluster(scheduler: str | None) -> Iterator[Any]:
-    """A client for that address, or the one that joblib was set to use, or None."""
-    if scheduler is None:
-        yield getattr(joblib.parallel.get_active_backend()[0], "client", None)
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError("a scheduler needs Dask: pip install 'dask[distributed]'") from None
-    try:
-        client = Client(scheduler, timeout=PATIENCE)
-    except OSError:
-        raise ValueError(f"no Dask scheduler answers at {scheduler}") from None
-    with client:
-        yield client
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,61 +13,13 @@ from sscurve.core.foreign import check_model
 from sscurve.core.model import (
     Model,
     Results,
-    check_count,
-    check_types,
     family_of,
     has_closed_form,
     has_converged,
 )
 from sscurve.core.panel import Data, Panel, as_exog, as_panel
-from sscurve.core.replay import fit_shared, past_errors
+from sscurve.core.replay import fit_shared
 from sscurve.core.sharing import sharing
-
-_TIE = 1e-10  # the share of the errors' size below which two models count as the same
-
-
-@dataclass(frozen=True)
-class MinVariance:
-    """Weights for each column and horizon, from the N past errors that are known at the origin.
-
-        w = δ/k + (1 − δ) Σ⁻¹1 / 1'Σ⁻¹1,   δ = shrinkage / (shrinkage + N)
-
-    Σ holds the k models' mean products of errors, so that bias counts as error. The models are replayed from
-    `initial` rows on, every `step` rows. Unless `negative`, a weight below zero is set to zero first.
-    """
-
-    shrinkage: float = 12.0
-    initial: int = 36
-    step: int = 6
-    negative: bool = False
-
-    replays: ClassVar[bool] = True
-
-    def __post_init__(self) -> None:
-        check_types(self)
-        check_count("initial", self.initial)
-        check_count("step", self.step)
-        if not 0 <= self.shrinkage < np.inf:
-            raise ValueError(f"shrinkage must be a count of errors, zero or more, but got {self.shrinkage!r}")
-
-    def learn(self, models: Sequence[Any], panel: Panel, exog: Panel | None, horizons: Ints) -> Floats:
-        """Weights as models × horizons × columns."""
-        origins = range(self.initial, len(panel), self.step)
-        return self.from_errors(np.array([past_errors(m, panel, origins, horizons, exog) for m in models]))
-
-    def from_errors(self, errors: Floats) -> Floats:
-        """The same from errors as models × origins × horizons × columns; an origin counts if all have one."""
-        k = len(errors)
-        known = ~np.isnan(errors).any(axis=0)
-        errors, count = np.where(known, errors, 0.0), known.sum(axis=0)
-        moments = np.einsum("iohc,johc->hcij", errors, errors)
-        size = np.einsum("hcii->hc", moments)[..., None, None]
-        moments = moments / np.where(size > 0, size, 1.0) + _TIE * np.eye(k)
-        best = np.moveaxis(np.linalg.solve(moments, np.ones(k)), -1, 0)
-        if not self.negative:
-            best = best.clip(min=0.0)
-        trust = np.divide(count, self.shrinkage + count, out=np.zeros(count.shape), where=count > 0)
-        return (1 - trust) / k + trust * best / best.sum(axis=0)
 
 
 @dataclass(frozen=True)

@@ -61,9 +61,9 @@ class Regression:
 
     def weights(self) -> Floats:
         """By feature: its coefficient or importance, zero if it was not selected, NaN if there is neither."""
-        last = getattr(
-            self.estimator, "_final_estimator", getattr(self.estimator, "regressor_", self.estimator)
-        )
+        last = self.estimator
+        while hasattr(last, "steps") or hasattr(last, "regressor_"):  # a pipeline, or a transformed target
+            last = last.steps[-1][1] if hasattr(last, "steps") else last.regressor_
         found = np.ravel(getattr(last, "coef_", getattr(last, "feature_importances_", ())))
         kept = self.design.kept
         weights = np.zeros(len(kept)) if len(found) == kept.sum() else np.full(len(kept), np.nan)

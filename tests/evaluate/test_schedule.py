@@ -2,14 +2,18 @@ import io
 import os
 import signal
 import sys
+import time
+from concurrent.futures import BrokenExecutor
+from functools import partial
 
 import joblib
+import numba
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
 import sscurve as ss
-from sscurve.evaluate import schedule
+from sscurve.evaluate import schedule, workers
 from tests.panels import Drift, Logged, curve
 
 SHORT = {"initial": 60, "step": 6, "horizons": (1, 6)}
@@ -58,7 +62,7 @@ def test_a_model_is_fitted_once_per_origin_however_many_use_it(tmp_path, n_jobs)
 
 def test_a_small_tournament_starts_no_workers(monkeypatch):
     monkeypatch.setattr(schedule, "WORTH_WORKERS", 600)
-    monkeypatch.setattr(joblib, "Parallel", None)
+    monkeypatch.setattr(workers, "_pool", None)
     assert len(ss.tournament(MODELS, curve(90), **SHORT).leaderboard()) == 4
 
 
@@ -117,9 +121,32 @@ def test_a_dask_cluster_of_one_thread_does_the_work_and_one_of_none_is_an_error(
         with distributed.Client(cluster), joblib.parallel_config(backend="dask"):
             races.append(ss.tournament(models, y, **SHORT))
         assert all((race.forecasts["forecast"] == cluster.workers[0].pid).all() for race in races)
-    monkeypatch.setattr(schedule, "PATIENCE", 2.0)
+    monkeypatch.setattr(workers, "PATIENCE", 2.0)
     with (
         distributed.LocalCluster(n_workers=0, **settings) as empty,
         pytest.raises(ValueError, match="no worker"),
     ):
         ss.tournament(models, y, scheduler=empty.scheduler_address, **SHORT)
+
+
+def die_abroad(home, marker):
+    if os.getpid() != home:
+        marker.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    while not marker.exists():
+        time.sleep(0.01)
+
+
+def test_a_worker_that_dies_is_an_error_and_the_next_run_has_a_new_one(tmp_path):
+    with pytest.raises(BrokenExecutor):
+        list(workers.on_cores([partial(die_abroad, os.getpid(), tmp_path / "died")] * 2, 2))
+    assert workers._pool(1).submit(os.getpid).result() != os.getpid()
+
+
+def test_a_worker_compiles_alongside_only_when_something_compiles(tmp_path):
+    with workers.compiling_alongside((tmp_path / "idle").touch, 2):
+        pass
+    with workers.compiling_alongside((tmp_path / "busy").touch, 2):
+        numba.njit(lambda: 1)()
+    workers._pool(1).submit(int).result()
+    assert [file.name for file in tmp_path.iterdir()] == ([] if numba.config.DISABLE_JIT else ["busy"])
