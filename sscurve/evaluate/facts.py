@@ -1,7 +1,5 @@
 """The stylised facts of a panel."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
@@ -56,9 +54,12 @@ def _facts(levels: Floats) -> dict[str, float]:
 
 
 def _adf(series: Floats) -> tuple[float, float]:
-    from statsmodels.tsa.stattools import adfuller
+    # arch chooses the lags from one factorisation, where statsmodels fits a regression for each.
+    from arch.unitroot import ADF
+    from arch.utility.exceptions import InfeasibleTestException
 
-    # A long peg makes some candidate lags collinear, which statsmodels warns of and survives.
-    with warnings.catch_warnings(action="ignore"):
-        test = adfuller((series - series.mean()) / series.std(), result_object=True)
-    return test.statistic, test.pvalue
+    try:
+        test = ADF((series - series.mean()) / series.std())
+        return test.stat, test.pvalue
+    except InfeasibleTestException:  # a long peg makes the lags collinear
+        return np.nan, np.nan

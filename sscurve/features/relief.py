@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sscurve.core.arrays import Bools, Floats
+from sscurve.core.arrays import Bools, Floats, Ints
 from sscurve.core.model import check_count
 
 _BLOCK = 512  # rows whose distances are held at once
@@ -67,7 +67,7 @@ def _weights(X: Floats, y: Floats, influence: Floats) -> Floats:
         rows = np.arange(start, min(start + _BLOCK, m))
         distances = cdist(X[rows], X, "cityblock")
         distances[np.arange(len(rows)), rows] = np.inf
-        nearest = np.argsort(distances, axis=1, kind="stable")[:, : len(influence)]
+        nearest = _nearest(distances, len(influence))
         in_target = np.abs(y[nearest] - y[rows, None]) * influence
         in_features = np.abs(X[nearest] - X[rows, None])
         target += in_target.sum()
@@ -76,3 +76,11 @@ def _weights(X: Floats, y: Floats, influence: Floats) -> Floats:
     if target == 0:
         return np.zeros(X.shape[1])
     return both / target - ((feature - both) / (m - target) if m > target else 0.0)
+
+
+def _nearest(distances: Floats, count: int) -> Ints:
+    """Each row's nearest, in order, and of equally near ones the first. Only those in reach are sorted."""
+    reach = np.partition(distances, count - 1, axis=1)[:, count - 1, None]
+    rows, columns = np.divmod(np.flatnonzero(distances <= reach), distances.shape[1])
+    columns = columns[np.lexsort((distances[rows, columns], rows))]
+    return columns[rows.searchsorted(np.arange(len(distances)))[:, None] + np.arange(count)]

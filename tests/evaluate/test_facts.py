@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from arch.unitroot import ADF
 from statsmodels.stats.stattools import jarque_bera
+from statsmodels.tsa.stattools import adfuller
 
 import sscurve as ss
 from tests.panels import curve
@@ -22,7 +22,7 @@ def test_facts_equal_other_libraries_at_any_scale(scale):
     facts = ss.describe(series * scale).iloc[0]
     moments = ["jarque_bera", "jarque_bera_pvalue", "skew", "kurtosis"]
     np.testing.assert_allclose(facts[moments], jarque_bera(series.diff().dropna()))
-    assert facts["adf_level"] == pytest.approx(ADF(series).stat)
+    assert facts["adf_level"] == pytest.approx(adfuller(series, result_object=True).statistic)
     assert facts["phi"] == pytest.approx(np.polyfit(series[:-1], series[1:], 1)[0])
 
 
@@ -33,3 +33,12 @@ def test_what_a_column_cannot_show_is_blank():
     )
     facts = ss.describe(y)
     assert facts["n"].tolist() == [50, 50, 2, 0] and facts["adf_level"].isna().all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("pegged", [slice(0, 60), slice(3, None), slice(1, None), slice(0, -1)])
+def test_a_peg_that_leaves_nothing_to_regress_on_has_no_unit_root_test(pegged):
+    series = curve(63)[3.0].copy()
+    series.iloc[pegged] = 0.25
+    facts = ss.describe(series).iloc[0]
+    assert np.isnan(facts["adf_level"]) and facts["kurtosis"] > 3
