@@ -65,14 +65,12 @@ class Forecast:
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """The central 1 − alpha interval: `["lower"]` and `["upper"]` are shaped like the forecast."""
-        lower, upper = self.bounds(alpha)
-        return pd.concat({"lower": self._label(lower), "upper": self._label(upper)}, axis=1)
+        return self._side_by_side(["lower", "upper"], self.bounds(alpha))
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """Mean, standard error and interval under statsmodels' names."""
-        names = ("mean", "mean_se", "mean_ci_lower", "mean_ci_upper")
-        parts = (self.mean, np.sqrt(self.variance), *self.bounds(alpha))
-        return pd.concat({name: self._label(part) for name, part in zip(names, parts, strict=True)}, axis=1)
+        names = ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper"]
+        return self._side_by_side(names, (self.mean, np.sqrt(self.variance), *self.bounds(alpha)))
 
     def _repr_html_(self) -> str:
         tables, notes = {"Mean": pd.DataFrame(self.predicted_mean)}, []
@@ -88,6 +86,18 @@ class Forecast:
 
     def _label(self, values: Floats) -> Labelled:
         return self.panel.label(values, self.panel.calendar.future(self.horizons))
+
+    def _side_by_side(self, names: list[str], parts: Sequence[Floats]) -> pd.DataFrame:
+        """What `pd.concat` makes of the labelled parts, which would take longer than a simple model's fit."""
+        columns, labels = self.panel.columns, pd.Index(names)
+        if columns.nlevels > 1:
+            return pd.concat(map(self._label, parts), axis=1, keys=names)
+        if not self.panel.is_series:
+            codes = np.divmod(np.arange(len(names) * len(columns)), len(columns))
+            labels = pd.MultiIndex(
+                [labels, columns], codes, names=[None, columns.name], verify_integrity=False
+            )
+        return pd.DataFrame(np.hstack(parts), self.panel.calendar.future(self.horizons), labels, copy=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sscurve.core.arrays import Floats
-from sscurve.core.gaps import latest_rows
+from sscurve.core.running import latest_rows
 
 _INSTANT = 1e-6  # in years; stands in for a maturity of zero
 

@@ -40,17 +40,20 @@ def _varies(series: Floats) -> bool:
 
 
 def _facts(levels: Floats) -> dict[str, float]:
-    from scipy import stats
+    from statsmodels.stats.stattools import jarque_bera
 
-    summary = pd.Series(levels).agg(["mean", "std", "min", "max"])
-    facts = {"n": len(levels), **summary, "phi": persistence(levels)}
+    facts = {"n": len(levels), "phi": persistence(levels)}
+    if len(levels):
+        facts |= {"mean": levels.mean(), "min": levels.min(), "max": levels.max()}
+    if len(levels) > 1:
+        facts["std"] = levels.std(ddof=1)
     changes = np.diff(levels)
     if len(levels) < _MIN_OBSERVATIONS or np.ptp(changes) <= ROUNDING * np.abs(levels).max():
         return facts
     facts["adf_level"], facts["adf_level_pvalue"] = _adf(levels)
     facts["adf_change"], facts["adf_change_pvalue"] = _adf(changes)
-    facts["jarque_bera"], facts["jarque_bera_pvalue"] = stats.jarque_bera(changes)
-    return facts | {"skew": stats.skew(changes), "kurtosis": stats.kurtosis(changes, fisher=False)}
+    names = ("jarque_bera", "jarque_bera_pvalue", "skew", "kurtosis")
+    return facts | dict(zip(names, jarque_bera(changes), strict=True))
 
 
 def _adf(series: Floats) -> tuple[float, float]:

@@ -60,26 +60,30 @@ def _all_features(
     series = panel.values[:, column]
     base = series if target == "change" else np.zeros(len(series))
     tables = [side_by_side([f.table(panel, exog, column, h) for f in features]) for h in horizons]
-    names, X = tables[0].names, np.array([table.values for table in tables])
+    names, blocks = tables[0].names, [table.values for table in tables]
     if not names:
         raise FitError("the model has no features")
     if len(horizons) > 1:
         names = [*names, "horizon"]
-        X = np.dstack([X, np.repeat(horizons, len(series)).reshape(len(horizons), -1)])
-    y = np.array([shifted(series, -h) - base for h in horizons])
-    complete = ~(np.isnan(X).any(axis=2) | np.isnan(y))
-    if complete.sum() < MIN_ROWS:
+        blocks = [
+            np.insert(block, block.shape[1], h, axis=1) for block, h in zip(blocks, horizons, strict=True)
+        ]
+    y = np.concatenate([shifted(series, -h) - base for h in horizons])
+    X = np.vstack(blocks) if len(blocks) > 1 else blocks[0]
+    complete = np.flatnonzero(~np.isnan(X @ np.ones(len(names)) + y))
+    if len(complete) < MIN_ROWS:
         raise FitError(
-            f"horizon {horizons[0]} leaves {complete.sum()} training rows with every feature and a known "
+            f"horizon {horizons[0]} leaves {len(complete)} training rows with every feature and a known "
             f"target, and at least {MIN_ROWS} are needed"
         )
-    training = X[complete]
-    mean, scale = training.mean(axis=0), training.std(axis=0)
+    X = X.take(complete, axis=0)
+    mean = np.einsum("ij->j", X) / len(X)  # einsum sums down the rows several times faster than mean and std
+    X -= mean
+    scale = np.sqrt(np.einsum("ij,ij->j", X, X) / len(X))
     scale[scale <= ROUNDING * np.abs(mean)] = np.inf
-    everything = np.ones(len(names), dtype=bool)
-    return Design(
-        names, everything, (training - mean) / scale, y[complete], (X[:, -1] - mean) / scale, base[-1]
-    )
+    X /= scale
+    latest = (np.array([block[-1] for block in blocks]) - mean) / scale
+    return Design(names, np.ones(len(names), dtype=bool), X, y[complete], latest, base[-1])
 
 
 def own_selector(select: Any) -> Any:

@@ -12,6 +12,9 @@ from sscurve.core.panel import Panel
 from sscurve.core.sharing import shared
 from sscurve.features.table import Table, column_name
 
+_ANGLES = 2 * np.pi / 12 * np.arange(13)
+_SEASONS = np.round([np.sin(_ANGLES), np.cos(_ANGLES)], 15)  # by month
+
 
 @dataclass(frozen=True)
 class Lags:
@@ -49,13 +52,14 @@ class Lags:
 
 def _table(lags: Lags, panel: Panel, column: int) -> Table:
     seen = ~np.isnan(panel.values)
-    rows = seen.any(axis=1) if panel.calendar.unit in ("weekday", "day") else np.ones(len(panel), dtype=bool)
+    rows = panel.observed_rows if panel.calendar.unit in ("weekday", "day") else slice(None)
     values, own = panel.values[rows], seen[:, column]
-    y = values[:, column]
+    y = values[:, column].copy()
     found = {f"lag_{lag}": shifted(y, lag - 1) for lag in lags.lags}
     if lags.cross:
+        together = own.astype(np.float64) @ seen
         for other, label in enumerate(panel.columns.tolist()):
-            if other != column and 2 * seen[own, other].sum() > own.sum():
+            if other != column and 2 * together[other] > together[column]:
                 found[f"lag_1[{column_name(label)}]"] = values[:, other]
     for window in lags.windows:
         recent = np.array([shifted(y, back) for back in range(window)])
@@ -63,8 +67,7 @@ def _table(lags: Lags, panel: Panel, column: int) -> Table:
     for span in lags.changes:
         found[f"change_{span}"] = y - shifted(y, span)
     if lags.seasonal and panel.calendar.dated:
-        angle = 2 * np.pi / 12 * _next_month(panel)[rows]
-        found["sin_month"], found["cos_month"] = np.sin(angle).round(15), np.cos(angle).round(15)
+        found["sin_month"], found["cos_month"] = _SEASONS.take(_next_month(panel)[rows], axis=1)
     table = np.full((len(panel), len(found)), np.nan)
     table[rows] = np.array(list(found.values())).reshape(len(found), len(y)).T
     return Table(list(found), table)

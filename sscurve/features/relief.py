@@ -9,15 +9,13 @@ feature A, and N(dC, dA) their products. Differences are shares of the variable'
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sscurve.core.arrays import Bools, Floats, Ints
+from sscurve.core.jit import kernel
 from sscurve.core.model import check_count
-
-_BLOCK = 512  # rows whose distances are held at once
 
 
 class RReliefF(SelectorMixin, BaseEstimator):
@@ -61,26 +59,35 @@ def _by_range(values: Floats) -> Floats:
 
 
 def _weights(X: Floats, y: Floats, influence: Floats) -> Floats:
-    m = len(y)
-    target, feature, both = 0.0, np.zeros(X.shape[1]), np.zeros(X.shape[1])
-    for start in range(0, m, _BLOCK):
-        rows = np.arange(start, min(start + _BLOCK, m))
-        distances = cdist(X[rows], X, "cityblock")
-        distances[np.arange(len(rows)), rows] = np.inf
-        nearest = _nearest(distances, len(influence))
-        in_target = np.abs(y[nearest] - y[rows, None]) * influence
-        in_features = np.abs(X[nearest] - X[rows, None])
-        target += in_target.sum()
-        feature += np.einsum("k,ika->a", influence, in_features)
-        both += np.einsum("ik,ika->a", in_target, in_features)
+    nearest = _nearest(X.T.copy(), len(influence))
+    in_target = np.abs(y[nearest] - y[:, None]) * influence
+    in_features = np.abs(X[nearest] - X[:, None])
+    m, target = len(y), in_target.sum()
     if target == 0:
         return np.zeros(X.shape[1])
+    feature, both = (
+        np.einsum("k,ika->a", influence, in_features),
+        np.einsum("ik,ika->a", in_target, in_features),
+    )
     return both / target - ((feature - both) / (m - target) if m > target else 0.0)
 
 
-def _nearest(distances: Floats, count: int) -> Ints:
-    """Each row's nearest, in order, and of equally near ones the first. Only those in reach are sorted."""
-    reach = np.partition(distances, count - 1, axis=1)[:, count - 1, None]
-    rows, columns = np.divmod(np.flatnonzero(distances <= reach), distances.shape[1])
-    columns = columns[np.lexsort((distances[rows, columns], rows))]
-    return columns[rows.searchsorted(np.arange(len(distances)))[:, None] + np.arange(count)]
+@kernel
+def _nearest(features: Floats, count: int) -> Ints:
+    """Each row's nearest others, in order. Of equally near ones the earlier comes first, so ties are no lottery."""
+    m = features.shape[1]
+    nearest, best, distance = np.zeros((m, count), np.int64), np.empty(count), np.empty(m)
+    for row in range(m):
+        distance[:], best[:] = 0.0, np.inf
+        for a in range(len(features)):
+            own = features[a, row]
+            for other in range(m):
+                distance[other] += abs(features[a, other] - own)
+        for other in range(m):
+            if distance[other] < best[count - 1] and other != row:
+                k = count - 1
+                while k and best[k - 1] > distance[other]:
+                    best[k], nearest[row, k] = best[k - 1], nearest[row, k - 1]
+                    k -= 1
+                best[k], nearest[row, k] = distance[other], other
+    return nearest

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import ROUNDING, Floats, Ints
-from sscurve.core.gaps import last_observed, means_at, shifted
+from sscurve.core.jit import kernel
 from sscurve.core.model import ClosedForm, FitError, Results
 from sscurve.core.panel import Labelled, Panel
+from sscurve.core.running import last_observed, means_at, plain
 
 MAX_PERSISTENCE = 0.99
 MIN_PAIRS = 3
@@ -25,23 +26,20 @@ class AR1(ClosedForm["AR1Results"]):
 
 
 class Pairs:
-    """Each column's x = y(t−1) and y = y(t), with their moments at each origin: blank where pairs are too few.
+    """The moments of x = y(t−1) and y = y(t) by origin and column, which are blank where pairs are too few.
 
     Both are measured from `base`, the first x, so that the level of the data costs no digits.
     """
 
     def __init__(self, values: Floats, origins: Ints) -> None:
-        before = shifted(values, 1)
-        self.origins, self.usable = origins, ~np.isnan(before + values)
-        self.base = before[self.usable.argmax(axis=0), np.arange(values.shape[1])]
-        self.x, self.y = (np.where(self.usable, side - self.base, 0.0) for side in (before, values))
-        count = self.usable.cumsum(axis=0)[origins - 1]
-        if count.max() < MIN_PAIRS:
+        self.origins = origins
+        self.base, sums = _pair_sums(plain(values), origins.flatten())
+        sums = sums.reshape(len(sums), *origins.shape, -1)
+        if sums[0].max() < MIN_PAIRS:
             raise FitError(f"an AR(1) needs at least {MIN_PAIRS} pairs of consecutive observations")
-        self.count = np.where(count < MIN_PAIRS, np.nan, count)
-        self.x_mean, self.y_mean = self._mean(self.x), self._mean(self.y)
-        self.xx = self._mean(self.x**2) - self.x_mean**2
-        self.xy = self._mean(self.x * self.y) - self.x_mean * self.y_mean
+        self.count = np.where(sums[0] < MIN_PAIRS, np.nan, sums[0])
+        x, y, xx, xy, yy = sums[1:] / self.count
+        self.x_mean, self.y_mean, self.xx, self.xy, self.yy = x, y, xx - x * x, xy - x * y, yy - y * y
         self.varies = self.xx > (ROUNDING * self.base) ** 2
 
     def line(self) -> tuple[Floats, Floats]:
@@ -50,12 +48,27 @@ class Pairs:
         return self.y_mean - slope * self.x_mean, slope
 
     def residual_variance(self, intercept: Floats, slope: Floats) -> Floats:
-        spread = self._mean(self.y**2) - self.y_mean**2 - 2 * slope * self.xy + slope**2 * self.xx
+        spread = self.yy - 2 * slope * self.xy + slope**2 * self.xx
         bias = self.y_mean - intercept - slope * self.x_mean
         return (np.maximum(spread, 0.0) + bias**2) * self.count / (self.count - 2)
 
-    def _mean(self, terms: Floats) -> Floats:
-        return terms.cumsum(axis=0)[self.origins - 1] / self.count
+
+@kernel
+def _pair_sums(values: Floats, origins: Ints) -> tuple[Floats, Floats]:
+    """Each column's base, and its sums of 1, x, y, x², xy and y² at each origin."""
+    bases, sums = np.empty(values.shape[1]), np.empty((6, len(origins), values.shape[1]))
+    for j in range(values.shape[1]):
+        base = n = sx = sy = sxx = sxy = syy = 0.0
+        for k in range(len(origins)):
+            for t in range(origins[k - 1] if k else 1, origins[k]):
+                if not np.isnan(values[t - 1, j] + values[t, j]):
+                    base = base if n else values[t - 1, j]
+                    x, y = values[t - 1, j] - base, values[t, j] - base
+                    n, sx, sy, sxx, sxy, syy = n + 1.0, sx + x, sy + y, sxx + x * x, sxy + x * y, syy + y * y
+            for i, total in enumerate((n, sx, sy, sxx, sxy, syy)):
+                sums[i, k, j] = total
+        bases[j] = base
+    return bases, sums
 
 
 class AR1Results(Results):
@@ -66,7 +79,7 @@ class AR1Results(Results):
         self._phi = slope.clip(-MAX_PERSISTENCE, MAX_PERSISTENCE)
         self._mean = pairs.base + intercept / (1 - self._phi)
         if (capped := np.abs(slope) > MAX_PERSISTENCE).any():
-            self._mean[capped] = means_at(panel.values, pairs.origins)[0][capped]
+            self._mean[capped] = means_at(panel.values, pairs.origins)[capped]
         self._latest, self._age = last_observed(panel.values, pairs.origins)
 
     @property

@@ -9,11 +9,11 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import CalibratedForecast, Forecast, Steps, as_horizons, critical_value
-from sscurve.core.gaps import carried_forward, column_means, last_observed
+from sscurve.core.gaps import column_means
 from sscurve.core.model import FitError, Model, Results
 from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.core.replay import outcomes
-from sscurve.core.running import running_variance
+from sscurve.core.running import carried_forward, last_observed, running_variance
 from sscurve.curve.forwards import across_maturities
 from sscurve.models.rules import MEMORY, ForwardDrift, LastChange, MeanReversion, Momentum
 

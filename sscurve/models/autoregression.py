@@ -3,16 +3,16 @@
 y(t) = c + A₁ y(t−1) + … + Aₚ y(t−p) + ε(t),   Var ε = Ω
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sscurve.core.arrays import ROUNDING, Floats, Ints
-from sscurve.core.gaps import last_observed, means_at, shifted
 from sscurve.core.jit import kernel
 from sscurve.core.model import FitError
+from sscurve.core.running import last_observed, means_at
 from sscurve.models.ar1 import MAX_PERSISTENCE
 
 _COLLINEAR = 1e-9  # directions of standardised data weaker than this share of the strongest are left out
@@ -63,7 +63,7 @@ def estimate_var(values: Floats, origins: Ints, order: int) -> "Autoregression":
     if (capped := radius > MAX_PERSISTENCE).any():
         shrinkage = MAX_PERSISTENCE / np.maximum(radius, MAX_PERSISTENCE)
         A = A * shrinkage[..., None] ** np.repeat(np.arange(1, order + 1), n)
-        mean, _ = means_at(values, origins)
+        mean = means_at(values, origins)
         intercept = np.where(capped, mean - np.matvec(A, np.tile(mean, order)), intercept)
     return Autoregression(sample, intercept, A)
 
@@ -116,7 +116,7 @@ class Autoregression:
         """Mean and covariance of the last p rows, given the cells seen since they were last all known."""
         sample, (T, c, Q) = self.sample, self._companion_form
         stacked, origins = _stacked(sample.values, range(sample.order)), sample.origins
-        age = last_observed(stacked.sum(axis=1, keepdims=True), origins)[1][..., 0]
+        age = last_observed(stacked @ np.ones((T.shape[-1], 1)), origins)[1][..., 0]
         state, P = stacked.take(origins - 1 - age, axis=0), np.zeros(T.shape)
         for at in map(tuple, np.argwhere(sample.enough & (age > 0))):
             since = sample.values[origins[at] - age[at] : origins[at]].copy()
@@ -134,8 +134,11 @@ def _iterated(step: Callable[[Floats], Floats], state: Floats, horizons: Ints) -
     return [found[h] for h in horizons.tolist()]
 
 
-def _stacked(values: Floats, lags: Iterable[int]) -> Floats:
-    return np.hstack([shifted(values, lag) for lag in lags])
+def _stacked(values: Floats, lags: Sequence[int]) -> Floats:
+    stacked = np.full((len(values), len(lags), values.shape[1]), np.nan)
+    for place, lag in enumerate(lags):
+        stacked[lag:, place] = values[: max(len(values) - lag, 0)]
+    return stacked.reshape(len(values), -1)
 
 
 def _companion(A: Floats) -> Floats:
@@ -149,11 +152,12 @@ def _companion(A: Floats) -> Floats:
 def _running_roots(rows: Floats, origins: Ints) -> tuple[Floats, Floats, Floats]:
     """The count, mean and R of the complete rows, at origins in rising order.
 
-    Welford's update gives each row's share of the sums of products, and Givens rotations fold it into R.
+    Welford's update gives each row's share of the sums of products, and Givens rotations fold it in. They are
+    those of Gentleman (1973), which keep R as √D U, with ones on U's diagonal, and so wait on no square root.
     """
     last, m = len(origins), rows.shape[1]
     counts, means, roots = np.zeros(last), np.zeros((last, m)), np.zeros((last, m, m))
-    count, mean, R, new = 0.0, np.zeros(m), np.zeros((m, m)), np.zeros(m)
+    count, mean, D, U, new = 0.0, np.zeros(m), np.zeros(m), np.zeros((m, m)), np.zeros(m)
     for k in range(last):
         for t in range(origins[k - 1] if k else 0, origins[k]):
             total = 0.0
@@ -162,21 +166,24 @@ def _running_roots(rows: Floats, origins: Ints) -> tuple[Floats, Floats, Floats]
             if np.isnan(total):
                 continue
             count += 1.0
-            share, weight = 1.0 / count, np.sqrt(1.0 - 1.0 / count)
+            share = 1.0 / count
             for i in range(m):
-                new[i] = (rows[t, i] - mean[i]) * weight
-                mean[i] += (rows[t, i] - mean[i]) * share
+                new[i] = rows[t, i] - mean[i]
+                mean[i] += new[i] * share
+            weight = 1.0 - share
             for i in range(m):
-                length = np.sqrt(R[i, i] ** 2 + new[i] ** 2)
-                if length > 0:
-                    cos, sin = R[i, i] / length, new[i] / length
-                    for j in range(i, m):
-                        R[i, j], new[j] = cos * R[i, j] + sin * new[j], cos * new[j] - sin * R[i, j]
+                pivot = new[i]
+                grown = D[i] + weight * pivot * pivot
+                if grown > 0:
+                    keep, take = D[i] / grown, weight * pivot / grown
+                    D[i], weight = grown, weight * keep
+                    for j in range(np.uint64(i + 1), np.uint64(m)):  # unsigned, which need no wrapping
+                        U[i, j], new[j] = keep * U[i, j] + take * new[j], new[j] - pivot * U[i, j]
         counts[k] = count
         for i in range(m):
-            means[k, i] = mean[i]
+            means[k, i], U[i, i] = mean[i], 1.0
             for j in range(i, m):
-                roots[k, i, j] = R[i, j]
+                roots[k, i, j] = np.sqrt(D[i]) * U[i, j]
     return counts, means, roots
 
 

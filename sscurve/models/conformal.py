@@ -12,11 +12,12 @@ import pandas as pd
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import CalibratedForecast, Forecast, Steps, as_horizons
 from sscurve.core.foreign import check_model
-from sscurve.core.gaps import carried_forward, column_means
+from sscurve.core.gaps import column_means
 from sscurve.core.jit import kernel, routine
 from sscurve.core.model import FitError, Model, Results, check_count, check_types, family_of, has_converged
 from sscurve.core.panel import Data, Panel, as_exog, as_panel
 from sscurve.core.replay import fit_shared, known_exog, past_errors
+from sscurve.core.running import carried_forward
 
 _SLACK = 1e-9  # keeps a rank such as 0.9 × 10 from rounding up to 10
 

@@ -8,10 +8,11 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.foreign import check_model
-from sscurve.core.gaps import carried_forward, means_at, shifted
+from sscurve.core.gaps import shifted
 from sscurve.core.model import Model, Results, check_types, has_closed_form, has_converged
 from sscurve.core.panel import Data, Panel, as_panel
 from sscurve.core.replay import fit_shared
+from sscurve.core.running import carried_forward, means_at
 from sscurve.core.sharing import shared
 from sscurve.core.units import require_percent
 from sscurve.curve.factors import Decay, FactorCurve, extract_factors
@@ -82,7 +83,7 @@ class DNSResults(Results):
         self.panel, self._origins, self.curve, self.dynamics = panel, origins, curve, dynamics
         self._bias = np.zeros(len(panel.columns))
         if model.adjustment == "bias":
-            self._bias = np.nan_to_num(means_at(curve.residuals, origins)[0])
+            self._bias = np.nan_to_num(means_at(curve.residuals, origins))
 
     @property
     def converged(self) -> bool:
@@ -121,7 +122,7 @@ class DNSResults(Results):
         """The factors' uncertainty through the loadings, plus each maturity's mean squared residual."""
         B = self.curve.loadings
         from_factors = (B @ self._factor_covariance(horizons) * B).sum(axis=-1).clip(min=0.0)
-        squares, _ = means_at(self.curve.residuals**2, self._origins)
+        squares = means_at(self.curve.residuals**2, self._origins)
         return from_factors + np.fmax(squares - self._bias**2, 0.0)[..., None, :]
 
     def _factor_covariance(self, horizons: Ints) -> Floats:
@@ -131,7 +132,7 @@ class DNSResults(Results):
         sd = np.sqrt(self.dynamics.forecast_variance(horizons))
         X = self.curve.factors.values
         changes = np.nan_to_num(X - shifted(carried_forward(X), 1))
-        products, _ = means_at(changes[:, :, None] * changes[:, None], self._origins)
+        products = means_at(changes[:, :, None] * changes[:, None], self._origins)
         size = np.sqrt(np.einsum("...ii->...i", products))
         ratio = (sd / np.where(size > 0, size, 1.0)[..., None, :])[..., None]
         return ratio * products[..., None, :, :] * ratio.mT

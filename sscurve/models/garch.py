@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.gaps import changes_per_step
 from sscurve.core.model import FitError
 from sscurve.core.panel import Panel
+from sscurve.core.running import changes_per_step
 
 _MIN_CHANGES = 24
 
@@ -22,7 +22,7 @@ class GARCH:
 
         It is NaN for a column with too few changes, or whose fit does not converge.
         """
-        changes = changes_per_step(panel.values, panel.calendar.times)
+        changes = changes_per_step(panel)
         scales = np.stack([_column_scales(column, origins, horizons) for column in changes.T], axis=-1)
         if np.isnan(scales).all():
             raise FitError(f"GARCH needs at least {_MIN_CHANGES} changes, and a fit that converges")

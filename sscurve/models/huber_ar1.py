@@ -25,7 +25,9 @@ class HuberAR1(Model):
         (intercept, slope), settled = pairs.line(), []
         for j in np.flatnonzero(pairs.varies):
             centre, scale = pairs.x_mean[j], np.sqrt(pairs.xx[j])
-            x, z = ((side[pairs.usable[:, j], j] - centre) / scale for side in (pairs.x, pairs.y))
+            series = (panel.values[:, j] - pairs.base[j] - centre) / scale
+            usable = ~np.isnan(series[:-1] + series[1:])
+            x, z = series[:-1][usable], series[1:][usable]
             height, slope[j], done = _reweighted(x, z, (pairs.y_mean[j] - centre) / scale, slope[j])
             intercept[j] = centre * (1 - slope[j]) + scale * height
             settled.append(done)

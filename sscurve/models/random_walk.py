@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.gaps import changes_per_step, last_observed, means_at
 from sscurve.core.model import ClosedForm, Results
 from sscurve.core.panel import Panel
+from sscurve.core.running import changes_per_step, last_observed, means_at
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,6 @@ class RandomWalkResults(Results):
 
     def forecast_variance(self, horizons: Ints) -> Floats:
         times, last = self.panel.calendar.times, self._origins[..., None] - 1
-        step_variance, _ = means_at(changes_per_step(self.panel.values, times) ** 2, self._origins)
+        step_variance = means_at(changes_per_step(self.panel) ** 2, self._origins)
         unobserved = times[last] - times[last - self._age]
         return (horizons[:, None] + unobserved[..., None, :]) * step_variance[..., None, :]

@@ -3,14 +3,15 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, fields
+from typing import ClassVar
 
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.gaps import carried_forward, last_observed
+from sscurve.core.gaps import shifted
 from sscurve.core.model import ClosedForm, Results, check_types
-from sscurve.core.panel import Data, Panel
-from sscurve.core.running import running_mean, running_variance
+from sscurve.core.panel import Panel
+from sscurve.core.running import last_observed, running_mean, running_variance
 from sscurve.curve.forwards import across_maturities, forward_drift
 
 MEMORY = 3.0  # the half-life, in years, of whatever counts as usual
@@ -19,6 +20,8 @@ MEMORY = 3.0  # the half-life, in years, of whatever counts as usual
 @dataclass(frozen=True)
 class Rule(ClosedForm["RuleResults"]):
     """The latest observation plus a change."""
+
+    reads_curve: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -31,23 +34,18 @@ class Rule(ClosedForm["RuleResults"]):
         """From each of these rows, using no later one, as rows × horizons × columns."""
 
     def fit_at(self, panel: Panel, origins: Ints) -> "RuleResults":
+        if self.reads_curve:
+            _ = panel.maturities  # columns that name none are an error of the fit
         return RuleResults(self, panel, origins)
-
-    def fit(self, y: Data, exog: Data = None) -> "RuleResults":
-        results = super().fit(y)
-        results.forecast_mean(np.array([1]))  # data without dates or maturities is an error of the fit
-        return results
 
 
 class RuleResults(Results):
     def __init__(self, model: Rule, panel: Panel, origins: Ints) -> None:
-        self.model, self.panel, self._origins = model, panel, origins
+        self.model, self.panel, self._origins, self._step = model, panel, origins, panel.calendar.step
 
     def forecast_mean(self, horizons: Ints) -> Floats:
         panel, origins = self.panel, self._origins
-        changes = self.model.changes(
-            panel, origins.ravel() - 1, horizons.astype(np.float64) * panel.calendar.step
-        )
+        changes = self.model.changes(panel, origins.ravel() - 1, horizons.astype(np.float64) * self._step)
         latest, _ = last_observed(panel.values, origins)
         return latest[..., None, :] + changes.reshape(origins.shape + changes.shape[1:])
 
@@ -64,6 +62,8 @@ class ForwardDrift(Rule):
     sharpe: float | None = 0.4
     half_life: float = MEMORY
 
+    reads_curve: ClassVar[bool] = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.sharpe is not None and not math.isfinite(self.sharpe):
@@ -71,18 +71,17 @@ class ForwardDrift(Rule):
 
     def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
         maturities = panel.maturities
-        curves = across_maturities(panel.values, maturities)
         variance = across_maturities(running_variance(panel, self.half_life)[rows], maturities)[:, None]
-        today = carried_forward(curves)[rows]
+        latest, age = last_observed(panel.values, rows + 1)
+        today = across_maturities(panel.values[rows - age.min(axis=1)], maturities)
         if self.sharpe is None:
-            drift = forward_drift(
-                today - running_mean(panel, curves, self.half_life)[rows], maturities, years
-            )
+            usual = running_mean(panel, across_maturities(panel.values, maturities), self.half_life)
+            drift = forward_drift(today - usual[rows], maturities, years)
         else:
             premium = self.sharpe * np.sqrt(variance / panel.calendar.step) * years[:, None]
             drift = forward_drift(today, maturities, years) - premium
         # One maturity shows no forward rates, and so no premium to take out of them.
-        has_slope = (~np.isnan(carried_forward(panel.values)[rows])).sum(axis=1) > 1
+        has_slope = (~np.isnan(latest)).sum(axis=1) > 1
         return np.where((variance > 0) & has_slope[:, None, None], drift, 0.0)
 
 
@@ -93,7 +92,9 @@ class MeanReversion(Rule):
     half_life: float = MEMORY
 
     def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
-        gap = (running_mean(panel, panel.values, self.half_life) - carried_forward(panel.values))[rows]
+        gap = (
+            running_mean(panel, panel.values, self.half_life)[rows] - last_observed(panel.values, rows + 1)[0]
+        )
         return gap[:, None] * (1 - 0.5 ** (years / self.half_life))[:, None]
 
 
@@ -107,6 +108,8 @@ class Momentum(Rule):
     half_life: float = 0.25
     peak: float = 1.0
     reach: float = 3.0
+
+    reads_curve: ClassVar[bool] = True
 
     def changes(self, panel: Panel, rows: Ints, years: Floats) -> Floats:
         speed = _last_changes(panel)
@@ -126,4 +129,4 @@ class LastChange(Rule):
 
 
 def _last_changes(panel: Panel) -> Floats:
-    return np.diff(panel.values, axis=0, prepend=np.nan)
+    return panel.values - shifted(panel.values, 1)

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import ROUNDING, Floats, Ints
-from sscurve.core.gaps import last_observed
 from sscurve.core.jit import kernel
 from sscurve.core.model import FitError, Model, Results
 from sscurve.core.panel import Data, Labelled, Panel, as_panel
+from sscurve.core.running import last_observed
 
 _MIN_OBSERVATIONS = 4
 _MARGIN = 1e-4  # keeps α from 0 and 1, as in statsmodels

@@ -95,7 +95,7 @@ class VARResults(Results):
     def __init__(self, panel: Panel, estimate: Callable[[Floats], Autoregression]) -> None:
         self.panel = panel
         self._used = np.flatnonzero(panel.observed_columns)
-        self.system = estimate(panel.values[:, self._used])
+        self.system = estimate(panel.values.take(self._used, axis=1))
         self._origins = self.system.sample.origins
 
     @property

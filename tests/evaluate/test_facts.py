@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from statsmodels.stats.stattools import jarque_bera
+from scipy import stats
 from statsmodels.tsa.stattools import adfuller
 
 import sscurve as ss
@@ -21,7 +21,9 @@ def test_facts_equal_other_libraries_at_any_scale(scale):
     series = curve()[3.0]
     facts = ss.describe(series * scale).iloc[0]
     moments = ["jarque_bera", "jarque_bera_pvalue", "skew", "kurtosis"]
-    np.testing.assert_allclose(facts[moments], jarque_bera(series.diff().dropna()))
+    changes = series.diff().dropna()
+    expected = *stats.jarque_bera(changes), stats.skew(changes), stats.kurtosis(changes, fisher=False)
+    np.testing.assert_allclose(facts[moments], expected)
     assert facts["adf_level"] == pytest.approx(adfuller(series, result_object=True).statistic)
     assert facts["phi"] == pytest.approx(np.polyfit(series[:-1], series[1:], 1)[0])
 
