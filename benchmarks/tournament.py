@@ -1,57 +1,131 @@
-"""What sharing work and a second worker save on `direct_vs_factor()`, on the South African panel.
+"""Tournaments beside a plain loop that fits each entry alone at each origin.
 
-Run `python -m benchmarks.tournament [step]` on an idle machine. Times are wall-clock, and include starting
-the workers. A step above 6 makes a shorter run.
+`python -m benchmarks.tournament [sizes | workers]`. The first table is in CPU time. The second runs
+`direct_vs_factor()` on the South African panel in wall-clock time, so it needs an idle machine.
 """
 
 import contextlib
 import sys
 import time
-from collections.abc import Callable
+import tracemalloc
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import pandas as pd
+from sklearn.linear_model import Ridge
 
 import sscurve as ss
-from benchmarks.timing import duration, print_table, reference_panel
+from benchmarks.timing import best_time, duration, print_table, reference_panel
+from benchmarks.wide.race import PANELS, panels
 
-HORIZONS = [1, 3, 6, 12, 24, 60]
+STEP, HORIZONS = 6, [1, 6]
+PAIR = [ss.RandomWalk(), ss.AR1()]
+RULES = [ss.ForwardDrift(), ss.MeanReversion(), ss.Momentum(), ss.LastChange()]
+CLOSED_FORMS = [*PAIR, ss.VAR(), ss.BVAR(), ss.DNS(0.6), ss.Combination(PAIR), *RULES]
+LEARNERS = [
+    *(ss.Combination(PAIR, rule) for rule in (ss.MinVariance(), ss.BatesGranger())),
+    ss.BestOf(dict(enumerate(PAIR))),
+    ss.Tuned(ss.BVAR(), {"alpha": [1, 10]}),
+    ss.Conformal(ss.AR1()),
+    ss.AutoCurve(),
+]
+REFITTED = [
+    *(ss.HuberAR1(), ss.Theta(), ss.DNS(), ss.Conformal(ss.AR1(), volatility=ss.GARCH())),
+    *(ss.Direct(Ridge(), select=ss.RReliefF()), ss.QuantileDirect(quantiles=(0.05, 0.5, 0.95))),
+]
+SERIES = [ss.LocalLevel(), ss.LocalLinearTrend(), ss.MarkovSwitching(), ss.ARIMA(), ss.ARFIMA()]
+CURVES = [ss.AFNS(), ss.KalmanDNS(), ss.AFGNS(), ss.JSZ(), ss.ShadowAFNS()]
+# Each field with its number of origins at most, which are the last ones, and of maturities.
+FIELDS = {
+    "closed forms, every origin": (CLOSED_FORMS, 1000, 8),
+    "models that learn from past errors, 10 origins": (LEARNERS, 10, 8),
+    "other models without a likelihood, 1 origin, 4 maturities": (REFITTED, 1, 4),
+    "models of one series, 2 origins, 1 maturity": (SERIES, 2, 1),
+    "curve models, 2 origins": (CURVES, 2, 8),
+}
 
 
-def plain_loop(models: dict, y: pd.DataFrame, step: int) -> None:
-    """Each entry on its own at each origin, which shares nothing between entries or between origins."""
-    for model in models.values():
-        for rows in range(96, len(y), step):
+def plain_loop(models: Sequence, y: pd.DataFrame, initial: int, horizons: list[int]) -> None:
+    """With intervals where a model has them, as in a tournament, but with no scoring."""
+    for model in models:
+        for rows in range(initial, len(y), STEP):
+            reachable = [h for h in horizons if rows + h <= len(y)]
             with contextlib.suppress(ss.FitError):
-                model.fit(y.iloc[:rows]).forecast(HORIZONS)
+                fit = model.fit(y.iloc[:rows])
+                try:
+                    fit.get_forecast(reachable).conf_int(0.1)
+                except TypeError:
+                    fit.forecast(reachable)
 
 
-def elapsed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def race(
+    models: Sequence, y: pd.DataFrame, initial: int, horizons: list[int], n_jobs: int = 1
+) -> ss.TournamentResults:
+    return ss.tournament(dict(enumerate(models)), y, None, initial, STEP, horizons, n_jobs, progress=False)
+
+
+def seconds(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> float:
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def main(step: int = 6) -> None:
-    y, models = reference_panel("za_sarb_monthly"), ss.lineups.direct_vs_factor()
-    small = {"AR(1)": ss.AR1(), "DNS": ss.DNS(0.25), "AFNS": ss.AFNS(0.25)}
+def sizes() -> Iterator[list[str]]:
+    """A cell holds our time, and the loop's as a multiple of it."""
+    # Holidays are blank rows, so that both sides count the same origins.
+    every = [*panels()[:-1], panels()[-1].asfreq("B")]
+    for name, (models, origins, maturities) in FIELDS.items():
+        race(models, every[-1].iloc[:150, -maturities:], 144, HORIZONS)  # imports and compiling
+        cells, times = [], []
+        for y in every:
+            course = models, y.iloc[:, -maturities:], max(len(y) - STEP * origins, 60), HORIZONS
+            times.append(seconds(partial(race, *course)))
+            cells.append(f"{duration(times[-1])} ({seconds(partial(plain_loop, *course)) / times[-1]:.1f}×)")
+        yield [name, *cells, f"{times[2] / times[1]:.1f}"]
 
-    def race(entries: dict, n_jobs: int, step: int = step) -> float:
-        return elapsed(lambda: ss.tournament(entries, y, step=step, n_jobs=n_jobs, progress=False))
+    races = [race(CLOSED_FORMS, y, 60, HORIZONS) for y in every]
+    for name, table in {
+        "`scores` and `leaderboard()`": lambda done: (done.scores, done.leaderboard()),
+        "`forecasts`": lambda done: done.forecasts,
+        "`significance()`": lambda done: done.significance(),
+        "`confidence_set()`": lambda done: done.confidence_set(),
+    }.items():
+        # The scores are kept once computed, so only their first call tells.
+        timer = seconds if "scores" in name else partial(best_time, budget=0.05)
+        times = [timer(partial(table, done)) for done in races]
+        yield [f"the closed forms' {name}", *map(duration, times), f"{times[2] / times[1]:.1f}"]
+    peaks = [peak_memory(lambda y=y: race(CLOSED_FORMS, y, 60, HORIZONS).leaderboard()) for y in every]
+    yield ["their peak memory", *(f"{peak / 1e6:.1f} MB" for peak in peaks), f"{peaks[2] / peaks[1]:.1f}"]
 
-    race(models, 1, step=len(y))  # imports and compiling
-    small_alone, small_default = (min(race(small, n_jobs) for _ in range(3)) for n_jobs in (1, -1))
-    loop, one, two = elapsed(lambda: plain_loop(models, y, step)), race(models, 1), race(models, 2)
-    pairs = [
+
+def peak_memory(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    work()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
+def workers() -> Iterator[list[str]]:
+    """The two workers' time includes starting the second."""
+    y, horizons = reference_panel("za_sarb_monthly"), [1, 3, 6, 12, 24, 60]
+    models, elapsed = list(ss.lineups.direct_vs_factor().values()), partial(seconds, clock=time.perf_counter)
+    race(models, y, len(y) - 1, horizons)  # imports and compiling
+    loop = elapsed(partial(plain_loop, models, y, 96, horizons))
+    one, two = (elapsed(partial(race, models, y, 96, horizons, n_jobs)) for n_jobs in (1, 2))
+    small = partial(race, [ss.AR1(), ss.DNS(), ss.AFNS(0.25)], y, 96, horizons)
+    alone, by_default = (min(elapsed(partial(small, n_jobs)) for _ in range(3)) for n_jobs in (1, -1))
+    for name, ours, other, theirs in [
         ("`direct_vs_factor()`, one worker", one, "a plain loop", loop),
         ("`direct_vs_factor()`, two workers", two, "one worker", one),
         ("`direct_vs_factor()`, two workers", two, "a plain loop", loop),
-        ("three quick models, `n_jobs=-1`", small_default, "one worker", small_alone),
-    ]
-    print_table(
-        ["tournament", "time", "against", "its time", "speed-up"],
-        ((name, duration(a), other, duration(b), f"{b / a:.2f}×") for name, a, other, b in pairs),
-    )
+        ("three quick models, `n_jobs=-1`", by_default, "one worker", alone),
+    ]:
+        yield [name, duration(ours), other, duration(theirs), f"{theirs / ours:.2f}×"]
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    if "workers" not in sys.argv:
+        print_table(["tournament (against a plain loop)", *PANELS, "4,000 / 400"], sizes())
+    if "sizes" not in sys.argv:
+        print_table(["tournament", "time", "against", "its time", "speed-up"], workers())

@@ -233,7 +233,7 @@ class _Track:
 
     def _follow(self, panel: Panel, exog: Panel | None) -> None:
         common = min(len(panel), len(self.history[0]))
-        if self._key(panel, exog, common) != self._key(*self.history, common):
+        if not self.done.size or self._key(panel, exog, common) != self._key(*self.history, common):
             self._restart(panel, exog)
         elif len(panel) > common:
             self.history = panel, exog

@@ -42,10 +42,11 @@ def design(
     horizons: tuple[int, ...],
 ) -> Design:
     """Rows whose targets are known at the origin. Several horizons are stacked, and become a feature."""
-    whole = shared(_all_features, features, target, panel, exog, column, horizons)
+    rows = features, target, panel, exog, column, horizons
+    whole = _all_features(*rows)
     if select is None:
         return whole
-    kept = shared(_selected, select, whole)
+    kept = shared(_selected, select, *rows)
     return replace(whole, kept=kept, X=whole.X[:, kept], latest=whole.latest[:, kept])
 
 
@@ -100,8 +101,9 @@ def feature_sets(features: Any) -> tuple[Any, ...]:
     return sets
 
 
-def _selected(select: Any, whole: Design) -> Bools:
-    kept = seeded(select).fit(whole.X.copy(), whole.y.copy()).get_support()
+def _selected(select: Any, *rows: Any) -> Bools:
+    whole = _all_features(*rows)
+    kept = seeded(select).fit(whole.X, whole.y).get_support()
     if not kept.any():
         raise FitError("the selector kept no feature")
     return kept

@@ -49,7 +49,13 @@ class Combination(Model):
         return families.pop() if len(families) == 1 else "combination"
 
     def fit(self, y: Data, exog: Data = None) -> "CombinationResults":
-        return CombinationResults(self, as_panel(y), as_exog(exog))
+        panel, exog = as_panel(y), as_exog(exog)
+        # A closed form takes less time to fit than to look up.
+        return (
+            self.fit_at(panel, np.array(len(panel)))
+            if self.closed_form
+            else CombinationResults(self, panel, exog)
+        )
 
     @property
     def closed_form(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Floats, Ints
+from sscurve.core.arrays import Bools, Floats, Ints
 from sscurve.core.forecast import Steps, as_horizons
 from sscurve.core.model import FitError, Model, Results
 from sscurve.core.panel import Data, Panel, as_exog, as_panel
@@ -55,7 +55,8 @@ class Direct(Model):
 class Regression:
     """A fitted estimator, and its forecast for each of the horizons that it serves."""
 
-    design: Design
+    names: list[str]
+    kept: Bools
     estimator: Any
     forecasts: dict[int, float]
 
@@ -65,10 +66,10 @@ class Regression:
         while hasattr(last, "steps") or hasattr(last, "regressor_"):  # a pipeline, or a transformed target
             last = last.steps[-1][1] if hasattr(last, "steps") else last.regressor_
         found = np.ravel(getattr(last, "coef_", getattr(last, "feature_importances_", ())))
-        kept = self.design.kept
-        weights = np.zeros(len(kept)) if len(found) == kept.sum() else np.full(len(kept), np.nan)
-        if len(found) == kept.sum():
-            weights[kept] = found
+        if len(found) != self.kept.sum():
+            return np.full(len(self.kept), np.nan)
+        weights = np.zeros(len(self.kept))
+        weights[self.kept] = found
         return weights
 
 
@@ -119,7 +120,7 @@ class DirectResults(Results):
         """For each target: the features' names, their weights, and which were selected."""
         for target, regression in zip(self.panel.columns.tolist(), self.regressions(horizon), strict=True):
             if regression is not None:
-                yield target, regression.design.names, regression.weights(), regression.design.kept
+                yield target, regression.names, regression.weights(), regression.kept
 
     def _fit(self, horizons: tuple[int, ...]) -> list[Regression | None]:
         model, found, failure = self.model, [], None
@@ -147,7 +148,7 @@ class DirectResults(Results):
         # The rows hold no NaN, and settings need checking once: the two checks cost as much as a linear fit.
         with config_context(assume_finite=True, skip_parameter_validation=self._validated):
             estimator = copy.deepcopy(self.model.estimator)
-            estimator.fit(rows.X.copy(), rows.y.copy())
+            estimator.fit(rows.X, rows.y)
             self._validated = True
-            forecasts = rows.base + np.ravel(estimator.predict(rows.latest.copy()))
-        return Regression(rows, estimator, dict(zip(horizons, forecasts, strict=True)))
+            forecasts = rows.base + np.ravel(estimator.predict(rows.latest))
+        return Regression(rows.names, rows.kept, estimator, dict(zip(horizons, forecasts, strict=True)))
