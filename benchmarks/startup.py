@@ -67,6 +67,8 @@ def run(arguments: list[str], cache: Path) -> tuple[float, bool]:
 def warm_time(arguments: list[str], cache: Path) -> float:
     """The better of two runs, unless one is long enough to be steady."""
     seconds, compiled = run(arguments, cache)
+    if compiled:  # gaps take code that a full panel does not
+        seconds, compiled = run(arguments, cache)
     if compiled:
         sys.exit(f"{' '.join(arguments)} compiled again in a later process")
     return seconds if seconds > 1.5 else min(seconds, run(arguments, cache)[0])

@@ -59,6 +59,18 @@ def test_help_shows_examples_without_loading_the_library():
     assert printed.stdout.endswith("set()\n")
 
 
+@pytest.mark.parametrize(
+    ("command", "unused"), [("describe", ["numba", "matplotlib"]), ("forecast", ["matplotlib", "sklearn"])]
+)
+def test_a_command_loads_only_what_it_uses(command, unused):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "sscurve", command], capture_output=True, check=True
+    )
+    loaded = {line.rpartition(b"|")[2].strip().decode() for line in done.stderr.splitlines()}
+    assert "pandas" in loaded
+    assert not loaded.intersection(unused)
+
+
 def test_an_ascii_terminal():
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     for arguments in (["convexity", "--help"], ["forecast", "-m", "random-walk"]):
