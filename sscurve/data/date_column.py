@@ -52,15 +52,18 @@ def _from_day_numbers(cells: Cells, program: str | None) -> Stamps:
 
 
 def _counting_program(numbers: Ints) -> str:
-    """The one program whose day 0 makes a calendar of the numbers. Only Excel's run beyond 30,000."""
+    """The one program whose day 0 makes a calendar of the numbers. Large ones can only be Excel's."""
     readings = {program: np.datetime64(zero) + numbers for program, zero in DAY_ZERO.items()}
     rivals = [program for program in ("stata", "r") if readings[program].max() < _TOO_LATE]
     tidy = [program for program in ("excel", *(rivals or ["excel1904"])) if _is_calendar(readings[program])]
     if rivals and len(tidy) == 1:
         return tidy[0]
-    if not rivals and tidy != ["excel1904"]:
+    if not rivals and tidy != ["excel1904"] and numbers.min() >= 10_000:
         return "excel"
-    choices = (f'date_format="{name}" for {readings[name][0]}' for name in ("excel", *(rivals or tidy)))
+    choices = (
+        f'date_format="{name}" for {readings[name][0]}'
+        for name in dict.fromkeys(["excel", *(rivals or tidy)])
+    )
     raise ValueError(
         f"the date '{numbers[0]}' counts days, and programs count from different dates; "
         f"give {' or '.join(choices)}"
@@ -68,14 +71,14 @@ def _counting_program(numbers: Ints) -> str:
 
 
 def _is_calendar(days: Stamps) -> bool:
-    """Whether the days are Mondays to Fridays, the first of each month, or the last."""
+    mondays_to_fridays = set(pd.DatetimeIndex(days).day_of_week.unique()) == set(range(5))
+    return len(days) >= _NO_ACCIDENT and (mondays_to_fridays or _bound_months(days))
+
+
+def _bound_months(days: Stamps) -> bool:
+    """Whether all are the first of a month, or all the last."""
     dates = pd.DatetimeIndex(days)
-    tidy = (
-        set(dates.day_of_week.unique()) == set(range(5))
-        or dates.is_month_start.all()
-        or dates.is_month_end.all()
-    )
-    return len(dates) >= _NO_ACCIDENT and bool(tidy)
+    return bool(dates.is_month_start.all() or dates.is_month_end.all())
 
 
 def _by_format(cells: Cells, date_format: str) -> Stamps:
@@ -195,7 +198,7 @@ def _whole(days: Stamps) -> bool:
 
 def _plainly_better(days: Stamps, rival: Stamps) -> bool:
     """Whether the days lie closer together than their rival, which is not a tidier calendar either."""
-    tidier = _unevenness(rival) < 1.2 and _unevenness(days) > 5
+    tidier = _unevenness(rival) < 1.2 and (_unevenness(days) > 5 or _bound_months(rival))
     return _gaps(days).sum() <= _gaps(rival).sum() and not tidier
 
 

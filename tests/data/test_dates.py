@@ -3,7 +3,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from sscurve.data.date_column import _one_by_one, parse_dates
@@ -115,6 +115,8 @@ FORMATS = [
     st.integers(4, 29),
     st.sampled_from(FORMATS),
 )
+@example(date(2001, 1, 1), "YS", 13, "%y-%m-%d")
+@example(date(2013, 1, 1), "MS", 12, "%y-%m-%d")
 def test_a_calendar_is_read_rightly_or_asked_about(start, freq, count, spelling):
     days = pd.date_range(start, periods=count, freq=freq)
     try:
@@ -184,6 +186,8 @@ def test_day_numbers_that_fit_several_programs_are_asked_about():
         parsed(*day_numbers(fridays, "stata"))
     with pytest.raises(ValueError, match='"excel1904" for 2019-05-21'):
         parsed(*day_numbers(pd.bdate_range("2019-05-21", periods=50), "excel1904"))
+    with pytest.raises(ValueError, match="counts days"):
+        parsed("43606", "43607", "2019")
 
 
 @settings(max_examples=300)
