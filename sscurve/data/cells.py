@@ -1,11 +1,11 @@
 """What one cell holds: text, a number, or a marker for a missing value."""
 
-import datetime
 import math
 import re
 from collections.abc import Iterable
 
 from sscurve.core.maturity import normalise
+from sscurve.core.panel import describe_label
 
 _MARKERS = (
     "|.|..|...|-|--|---|_|:|*|?|x|na|n/a|n.a.|n.a|nan|nd|n/d|n.d.|n/e|nc|null|none|nil|missing|<na>|n.v.|s/d|"
@@ -34,9 +34,7 @@ def as_text(cell: object) -> str:
         return " ".join(_INVISIBLE.sub("", cell).split())
     if isinstance(cell, float):
         return "" if math.isnan(cell) else str(cell).removesuffix(".0")
-    if isinstance(cell, datetime.date):
-        return str(cell).removesuffix(" 00:00:00")
-    return "" if cell is None else str(cell)
+    return "" if cell is None else describe_label(cell)
 
 
 def to_number(text: str, decimal: str) -> float | None:

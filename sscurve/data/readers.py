@@ -13,8 +13,8 @@ from sscurve.data.body import Spelling
 from sscurve.data.curves import IF_ONE_CURVE, Columns, choose_curve, find_series, listed, matches, preference
 from sscurve.data.issuers import issuer_words
 from sscurve.data.layout import NoTableError, titles
-from sscurve.data.sheets import Sheet, open_sheets
-from sscurve.data.source import Source
+from sscurve.data.sheets import Sheet
+from sscurve.data.source import Source, open_sheets
 from sscurve.data.table import Table
 from sscurve.data.values import (
     Zeros,
@@ -105,8 +105,7 @@ def read_yields(
         )
         if units is None:
             check_not_discounts(y)
-        others = [one for one in table.series if one not in chosen and not table.is_blank(one)]
-        left_out = [one.name for one in others] if columns is None else []
+        left_out = table.names_beside(chosen) if columns is None else []
         return _Part(sheet.name, y, left_out, issuer | issuer_words(titles(sheet)))
 
     def rank(sheet: Sheet) -> tuple[object, ...]:
@@ -150,9 +149,7 @@ def read_macro(
     def read(sheet: Sheet) -> _Part:
         table = Table(sheet, spelling, small_numbers=False)
         chosen = [one for one in table.series if table.holds_numbers(one, 0.4)]
-        others = [
-            one.name for one in table.series if not (table.is_blank(one) or table.holds_numbers(one, 0.4))
-        ]
+        others = table.names_beside(chosen)
         if columns is not None:
             chosen, others = [find_series(table.series, name) for name in columns], []
         if not chosen:
@@ -253,8 +250,7 @@ def _finish(part: _Part, freq: Frequency | None) -> pd.DataFrame:
         warnings.warn(f"left out {names}", LeftOutWarning, stacklevel=3)
     frame = part.frame
     present = frame.notna().to_numpy()
-    if not (present.any(axis=1).all() and present.any(axis=0).all()):
-        frame = frame.loc[present.any(axis=1), present.any(axis=0)]
+    frame = frame.loc[present.any(axis=1), present.any(axis=0)]
     if freq is None:
         return frame
     periods = frame.index.to_period(_PERIODS[freq])

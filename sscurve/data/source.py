@@ -1,4 +1,4 @@
-"""The content of a path, a URL or an open file, within a limit on size."""
+"""From a path, a URL or an open file to its sheets."""
 
 import os
 import re
@@ -7,20 +7,28 @@ from typing import IO, Any
 
 import chardet
 
+from sscurve.data.delimited import text_sheet
+from sscurve.data.sheets import MAX_BYTES, Sheet, check_size
+from sscurve.data.workbooks import SIGNATURES, workbook_sheets
+
 Source = str | os.PathLike[str] | IO[Any]
 
-MAX_BYTES = 256 * 2**20
 _TIMEOUT_SECONDS = 60
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932"]
 _FIGURES = re.compile(rb"[\d.,;\t\r\n/-]{12,}")  # would drown the few words that chardet has to go by
 
 
-def check_size(size: int, what: str = "the file") -> None:
-    if size > MAX_BYTES:
-        raise ValueError(f"{what} is larger than the limit of {MAX_BYTES / 2**20:g} MB")
+def open_sheets(source: Source, sheet: str | None, encoding: str | None) -> list[Sheet]:
+    """The visible sheets of a workbook, or the one named; a text file is one sheet."""
+    content = _load(source)
+    if isinstance(content, bytes) and content.startswith(SIGNATURES):
+        return workbook_sheets(content, sheet)
+    if sheet is not None:
+        raise ValueError(f'sheet="{sheet}" was given, but the file is not a workbook')
+    return [text_sheet(content if isinstance(content, str) else _decode(content, encoding))]
 
 
-def load(source: Source) -> bytes | str:
+def _load(source: Source) -> bytes | str:
     """Text if the source is a file opened as text."""
     if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
         content = _download(source)
@@ -36,7 +44,7 @@ def load(source: Source) -> bytes | str:
     return content
 
 
-def decode(content: bytes, encoding: str | None) -> str:
+def _decode(content: bytes, encoding: str | None) -> str:
     words = content if content.isascii() else _FIGURES.sub(b"\n", content)
     found = encoding or chardet.detect(words, include_encodings=_ENCODINGS, max_bytes=MAX_BYTES)["encoding"]
     try:

@@ -1,7 +1,7 @@
 """A sheet as dated series with their labels, whether it is wide, long or a mixture."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,8 +67,11 @@ class Table:
             words.any() and re.fullmatch(r"\W*\d+[.,]\d+\D{0,4}", as_text(cells.iloc[words.argmax()]))
         )
 
-    def is_blank(self, series: Series) -> bool:
-        return bool(np.isnan(_numeric_share(*self.numbers(series))))
+    def names_beside(self, chosen: Iterable[Series]) -> list[str]:
+        """Of the other series that are not blank."""
+        taken = set(chosen)
+        others = (one for one in self.series if one not in taken)
+        return [one.name for one in others if not np.isnan(_numeric_share(*self.numbers(one)))]
 
     def has_percent_signs(self, series: Series) -> bool:
         cells = self.body.cells[series.column]

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 import sscurve as ss
-from sscurve.data.source import MAX_BYTES
+from sscurve.data.sheets import MAX_BYTES
 from tests.data.samples import CLEAN, ROWS, assert_same, cells, read, workbook
 
 
