@@ -42,7 +42,7 @@ def main() -> None:
     monthly = ss.datasets.us_zero_coupon()
     daily, wide = simulated_panel(8000, np.arange(1.0, 31)), simulated_panel(400, np.arange(1, 121) / 4, "MS")
     two = {"AR(1)": ss.AR1(), "DNS": ss.DNS(0.5)}
-    many = {f"DNS {decay:.2f}": ss.DNS(decay) for decay in np.linspace(0.1, 2.3, 45)}
+    many = {f"DNS {decay:.2f}": ss.DNS(decay) for decay in np.linspace(0.1, 2.3, 45).tolist()}
     cases = {
         "AFNS, 531 months × 10": lambda: ss.AFNS().fit(monthly),
         "AFNS, 400 months × 120": lambda: ss.AFNS().fit(wide, starts=1),
