@@ -60,7 +60,8 @@ def test_help_shows_examples_without_loading_the_library():
 
 
 @pytest.mark.parametrize(
-    ("command", "unused"), [("describe", ["numba", "matplotlib"]), ("forecast", ["matplotlib", "sklearn"])]
+    ("command", "unused"),
+    [("describe", ["sscurve.kalman", "sscurve.report.page"]), ("forecast", ["matplotlib", "sklearn"])],
 )
 def test_a_command_loads_only_what_it_uses(command, unused):
     done = subprocess.run(
@@ -170,7 +171,7 @@ def test_short_samples(run):
 def test_a_tournament_on_a_dask_cluster(run, tmp_path):
     distributed = pytest.importorskip("distributed")
     settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    arguments = ["tournament", "y.csv", "-m", "ar1", "--json"]
+    arguments = ["tournament", "y.csv", "-m", "local-level", "--json"]
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **settings) as cluster:
         spread = as_json(run(*arguments, "--scheduler", cluster.scheduler_address))
         assert cluster.scheduler.task_prefixes
