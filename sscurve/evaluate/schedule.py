@@ -92,7 +92,7 @@ def _refit(entries: dict[str, Any], course: Course, n_jobs: int, client: Any) ->
         yield from _walk(Job(entries, course.origins.tolist()), course)
         return
     if client is None and n_jobs < 0:
-        with _compiling_from_both_ends(entries, course, cores):
+        with _compiling_from_both_ends(entries, course):
             # The first job pays for imports and compiling, so it takes two slow ones to call in workers.
             took = [0.0, 0.0]
             while jobs and (len(jobs) == 1 or min(took[-2:]) * len(jobs) < WORTH_WORKERS):
@@ -107,12 +107,12 @@ def _refit(entries: dict[str, Any], course: Course, n_jobs: int, client: Any) ->
         )
 
 
-def _compiling_from_both_ends(entries: dict[str, Any], course: Course, cores: int) -> AbstractContextManager:
+def _compiling_from_both_ends(entries: dict[str, Any], course: Course) -> AbstractContextManager:
     """Each size of state compiles its own filter on first use. A worker takes the last models' meanwhile."""
     models = [part for part in parts(entries) if hasattr(part, "likelihood") and not is_foreign(part)]
     others = {repr(model): model for model in reversed(models[1:])}
     task = partial(_work, Job(others, course.origins[:1].tolist()), course)
-    return compiling_alongside(task, cores) if others else nullcontext()
+    return compiling_alongside(task) if others else nullcontext()
 
 
 def _jobs(entries: dict[str, Any], origins: list[int]) -> list[Job]:

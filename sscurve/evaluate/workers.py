@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, redirect_stderr
 from functools import cache
 from typing import Any, TypeVar
@@ -37,16 +37,16 @@ def on_cores(tasks: Sequence[Callable[[], Value]], cores: int) -> Iterator[Value
         except BaseException:
             threads.shutdown(wait=False, cancel_futures=True)
             pool.shutdown(kill_workers=True)
-            _pool.cache_clear()
+            _started.cache_clear()
             raise
 
 
 @contextmanager
-def compiling_alongside(task: Callable[[], object], cores: int) -> Iterator[None]:
+def compiling_alongside(task: Callable[[], object]) -> Iterator[None]:
     """If this block compiles anything, a worker runs the task, for the sake of the kernels that it saves."""
     from numba.core import event
 
-    start = cache(lambda: _pool(cores - 1).submit(_silently, task))
+    start = cache(lambda: _pool(1).submit(_silently, task))
 
     class Listener(event.Listener):
         def on_start(self, _: Any) -> None:
@@ -64,9 +64,18 @@ def _silently(task: Callable[[], object]) -> None:
         task()
 
 
-@cache
 def _pool(workers: int) -> ProcessPoolExecutor:
-    """joblib's own kind, which can send classes that a script or a notebook defines."""
+    """The last run's workers, unless one has died since, as an interrupt at the prompt can make it."""
+    try:
+        _started(workers).submit(int)
+    except BrokenExecutor:
+        _started.cache_clear()
+    return _started(workers)
+
+
+@cache
+def _started(workers: int) -> ProcessPoolExecutor:
+    """joblib's own kind of pool, which can send classes that a script or a notebook defines."""
     return ProcessPoolExecutor(workers, timeout=_IDLE, env=_ONE_THREAD)
 
 

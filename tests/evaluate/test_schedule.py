@@ -143,10 +143,16 @@ def test_a_worker_that_dies_is_an_error_and_the_next_run_has_a_new_one(tmp_path)
     assert workers._pool(1).submit(os.getpid).result() != os.getpid()
 
 
+def test_a_worker_that_died_between_runs_is_replaced():
+    with pytest.raises(BrokenExecutor):
+        workers._pool(1).submit(os._exit, 1).result()
+    assert workers._pool(1).submit(int).result() == 0
+
+
 def test_a_worker_compiles_alongside_only_when_something_compiles(tmp_path):
-    with workers.compiling_alongside((tmp_path / "idle").touch, 2):
+    with workers.compiling_alongside((tmp_path / "idle").touch):
         pass
-    with workers.compiling_alongside((tmp_path / "busy").touch, 2):
+    with workers.compiling_alongside((tmp_path / "busy").touch):
         numba.njit(lambda: 1)()
     workers._pool(1).submit(int).result()
     assert [file.name for file in tmp_path.iterdir()] == ([] if numba.config.DISABLE_JIT else ["busy"])
