@@ -5,7 +5,6 @@ one compilation serves every likelihood, including those written in plain NumPy.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -13,13 +12,12 @@ from sscurve.core.algebra import long_dot
 from sscurve.core.arrays import Floats
 from sscurve.core.jit import kernel_in_place, routine
 from sscurve.kalman.constraints import IS_FREE, KIND, constrain, distance_to_fold, unconstrain
-
-Objective = Callable[[Floats], tuple[float, Floats]]
+from sscurve.kalman.likelihood import Chart
 
 RUNNING, PEAKED, STALLED, EXHAUSTED, IMPOSSIBLE, JOINED = range(6)
 
 # Rows of the work array. The inverse Hessian follows them.
-_TRIAL, _PARAMS, _X, _GRADIENT, _DIRECTION, _SLOPES, _SPREAD, _FOLD, _CHANGE, _BENT = range(10)
+_TRIAL, _POINT, _X, _GRADIENT, _DIRECTION, _SLOPES, _SPREAD, _FOLD, _CHANGE, _BENT = range(10)
 _PEAK, _REACH, _HESSIAN = range(10, 13)
 # Entries of the state array.
 _LLF, _STEP, _RISE, _ITERATIONS, _BACKTRACKS = range(5)
@@ -32,13 +30,11 @@ _ROUNDING = 1e-9  # relative noise in a log-likelihood, when several variances a
 class Climb:
     """`table` holds the constraints, and `errors` are rough standard errors, which set the first step."""
 
-    def __init__(
-        self, objective: Objective, table: Floats, start: Floats, errors: Floats, margin: float
-    ) -> None:
-        self._objective, self._table = objective, table
+    def __init__(self, chart: Chart, table: Floats, start: Floats, errors: Floats, margin: float) -> None:
+        self._chart, self._table = chart, table
         self._work = np.zeros((_HESSIAN + len(start), len(start)))
         self._state = np.array([-math.inf, 0.0, 0.0, 0.0, 0.0])
-        self._work[_PARAMS], self._work[_SPREAD] = start, errors
+        self._work[_POINT], self._work[_SPREAD] = start, errors
         self.status = RUNNING
         self.evaluations = 0
         _begin(table, margin, self._work)
@@ -49,7 +45,7 @@ class Climb:
 
     def run(self, tolerance: float, iterations: int, to_beat: float = -math.inf) -> "Climb":
         """Go on until the gain still expected is under `tolerance`, or hopelessly short of `to_beat`."""
-        objective, table, work, state = self._objective, self._table, self._work, self._state
+        objective, table, work, state = self._chart.value_and_score, self._table, self._work, self._state
         trial, status = work[_TRIAL], RUNNING
         while status == RUNNING:
             llf, score = objective(trial)
@@ -67,8 +63,12 @@ class Climb:
         return int(self._state[_ITERATIONS])
 
     @property
+    def point(self) -> Floats:
+        return self._work[_POINT]
+
+    @property
     def params(self) -> Floats:
-        return self._work[_PARAMS]
+        return self._chart.params_of(self.point)
 
     @property
     def gradient(self) -> Floats:
@@ -88,7 +88,7 @@ class Climb:
 @kernel_in_place
 def _begin(table: Floats, margin: float, work: Floats) -> None:
     for i in range(len(table)):
-        work[_X, i] = unconstrain(table[i], work[_PARAMS, i], margin)
+        work[_X, i] = unconstrain(table[i], work[_POINT, i], margin)
     _place(table, 0.0, work)
     for i in range(len(table)):
         spread = work[_SPREAD, i] / abs(work[_SLOPES, i]) if work[_SLOPES, i] != 0.0 else 0.0
@@ -143,8 +143,8 @@ def _advance(
         gradient[i] = new
         direction[i] *= step
         work[_X, i] += direction[i]
-        work[_PARAMS, i] = work[_TRIAL, i]
-        work[_FOLD, i] = distance_to_fold(table[i], work[_X, i], work[_PARAMS, i])
+        work[_POINT, i] = work[_TRIAL, i]
+        work[_FOLD, i] = distance_to_fold(table[i], work[_X, i], work[_POINT, i])
     if not first:
         _learn(work)
         state[_ITERATIONS] += 1
@@ -169,7 +169,7 @@ def _advance(
 @routine
 def _within_reach(work: Floats) -> bool:
     for i in range(work.shape[1]):  # noqa: SIM110
-        if abs(work[_PARAMS, i] - work[_PEAK, i]) > work[_REACH, i]:
+        if abs(work[_POINT, i] - work[_PEAK, i]) > work[_REACH, i]:
             return False
     return True
 

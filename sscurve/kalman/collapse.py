@@ -60,7 +60,9 @@ def collapse(
                     triangles[j, k, s] = _NOTHING if j == k else 0.0
         for i in range(series):
             if noisy[i]:
-                deviance += _rotate_in(dims, y[i], t, count, measurement[i], triangles)
+                h = measurement[i, VARIANCE]
+                squares, cells = rotate_in(dims, y[i], t, count, measurement[i], h, triangles)
+                deviance += squares + cells * math.log(2 * math.pi * h)
                 continue
             for s in range(t, t + count):
                 fewer[place, s] = y[i, s]
@@ -77,8 +79,10 @@ def collapse(
 
 
 @summing_routine
-def _rotate_in(dims: Dims, y: Floats, t: int, count: int, row: Floats, triangles: Floats) -> float:
-    """Add one series to the triangles of `count` dates. Returns Σ log 2πh and the squares that are left.
+def rotate_in(
+    dims: Dims, y: Floats, t: int, count: int, row: Floats, variance: float, triangles: Floats
+) -> tuple[float, float]:
+    """Add one series to the triangles of `count` dates. Returns the squares left over, and the cells seen.
 
     Row j holds its weight in place j, where its loading is one, then its other loadings and its observation.
     """
@@ -86,7 +90,7 @@ def _rotate_in(dims: Dims, y: Floats, t: int, count: int, row: Floats, triangles
     z, left = vector(dims), vector(dims)
     for j in range(m):
         z[j] = row[j]
-    intercept, precision, squares, cells = row[INTERCEPT], 1.0 / row[VARIANCE], 0.0, 0.0
+    intercept, precision, squares, cells = row[INTERCEPT], 1.0 / variance, 0.0, 0.0
     for s in range(count):
         value = y[np.uint64(t + s)] - intercept
         seen = not math.isnan(value)
@@ -106,7 +110,7 @@ def _rotate_in(dims: Dims, y: Floats, t: int, count: int, row: Floats, triangles
             triangles[j, j, s], weight = total, weight * old
         squares += weight * value * value
         cells += seen
-    return squares + cells * math.log(2 * math.pi * row[VARIANCE])
+    return squares, cells
 
 
 @kernel

@@ -30,6 +30,29 @@ class Leader:
     heights: list[float]
 
 
+class Chart:
+    """The points that a search climbs through. A model may move parameters that are free of constraints."""
+
+    def __init__(self, likelihood: "Likelihood") -> None:
+        self.likelihood = likelihood
+
+    def value(self, point: Floats) -> float:
+        return self.likelihood.value(point)
+
+    def value_and_score(self, point: Floats) -> tuple[float, Floats]:
+        return self.likelihood.value_and_score(point)
+
+    def point_of(self, params: Floats) -> Floats:
+        return params
+
+    def params_of(self, point: Floats) -> Floats:
+        return point
+
+    def start_from(self, proposal: Floats) -> Floats:
+        """The point at which to try a start of the model's own, which need not be followed to the letter."""
+        return proposal
+
+
 class Likelihood(Writable, ABC):
     """A model's log-likelihood on one panel. `constraints` declares each parameter once, in order."""
 
@@ -70,6 +93,9 @@ class Likelihood(Writable, ABC):
         size = np.abs(params) + 0.3 * np.abs(self.start_params)
         size = np.where(kind == IS_BETWEEN, 0.3 * (high - low), np.where(size > 0, size, 1.0))
         return size / np.sqrt(self.nobs)
+
+    def chart(self, estimated: Bools) -> Chart:
+        return Chart(self)
 
     def scatter(self, rng: np.random.Generator) -> Floats:
         """A random start."""

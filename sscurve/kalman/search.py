@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Bools, Floats
-from sscurve.core.model import FitError
+from sscurve.core.model import FitError, check_count
 from sscurve.kalman.climb import IMPOSSIBLE, JOINED, PEAKED, Climb
 from sscurve.kalman.constraints import HIGH, IS_FIXED, IS_VARIANCE, KIND, LOW, SCALE
 from sscurve.kalman.likelihood import SAME_OPTIMUM, Leader, Likelihood, Params
 
 # Gains in log-likelihood: enough to stop the last climb, and too small to matter.
 _FINE, _NEGLIGIBLE = 1e-8, 1e-6
+_FINEST, _PLATEAU_STEPS = 1e-15, 50
 _FLAT = 1e-6  # a steepness that confirms a peak
 # Distances in x from a bound: where a climb may start, where it is tried on the bound, and a push off it.
 _MARGIN, _NEAR, _PUSH = 1e-3, 0.03, 0.3
@@ -40,9 +41,8 @@ def maximise(
     maxiter: int,
     seed: int,
 ) -> Optimum:
-    for name, value in (("starts", 1 if starts is None else starts), ("maxiter", maxiter)):
-        if not isinstance(value, int | np.integer) or value < 1:
-            raise ValueError(f"{name} must be a whole number of at least 1, but got {value!r}")
+    check_count("starts", 1 if starts is None else starts)
+    check_count("maxiter", maxiter)
     start, estimated = first_start(likelihood, start_params, fixed)
     if not estimated.any():
         llf = likelihood.value(start)
@@ -52,8 +52,8 @@ def maximise(
     if np.count_nonzero(~np.isnan(likelihood.panel.values)) <= estimated.sum():
         raise FitError(f"too few observations to estimate {estimated.sum()} parameters")
 
-    search = _Search(likelihood, start, estimated, int(maxiter))
-    best = search.climb(start, _FINE if starts == 1 else likelihood.ranking_tolerance)
+    search = _Search(likelihood, start, estimated, int(maxiter), thorough=starts != 1)
+    best = search.climb(search.chart.point_of(start), _FINE if starts == 1 else likelihood.ranking_tolerance)
     if best.status == IMPOSSIBLE:
         raise FitError(f"at the starting values, {likelihood.why_impossible(start)}")
     if starts != 1:
@@ -90,8 +90,11 @@ def first_start(
 
 
 class _Search:
-    def __init__(self, likelihood: Likelihood, start: Floats, estimated: Bools, maxiter: int) -> None:
+    def __init__(
+        self, likelihood: Likelihood, start: Floats, estimated: Bools, maxiter: int, thorough: bool
+    ) -> None:
         self.likelihood, self.start, self.estimated, self.maxiter = likelihood, start, estimated, maxiter
+        self.chart, self.thorough = likelihood.chart(estimated), thorough
         self.climbs: list[Climb] = []
         self.beaten: list[Climb] = []  # those that ended on a sound peak below the leader's
         self.table = np.empty((len(start), 4))
@@ -107,7 +110,7 @@ class _Search:
     def _begin(self, start: Floats, margin: float = _MARGIN) -> Climb:
         start = np.where(self.estimated, start, self.start)
         errors = self.likelihood.rough_errors(start)
-        self.climbs.append(Climb(self.likelihood.value_and_score, self.table, start, errors, margin))
+        self.climbs.append(Climb(self.chart, self.table, start, errors, margin))
         return self.climbs[-1]
 
     def _runs_away(self, climb: Climb) -> bool:
@@ -122,9 +125,9 @@ class _Search:
         sound = not likelihood.is_spurious(best.params)
         reach = likelihood.basin(best.params)
         while not self._runs_away(best) and (proposal := next(proposals, None)) is not None:
-            rival = self._begin(proposal)
+            rival = self._begin(self.chart.start_from(proposal))
             if starts is None:
-                rival.avoid(best.params, reach)
+                rival.avoid(best.point, reach)
             rival.run(likelihood.ranking_tolerance, self.maxiter, best.llf if sound else -math.inf)
             if rival.status in (IMPOSSIBLE, JOINED):
                 continue
@@ -154,7 +157,7 @@ class _Search:
         for _ in range(_MAX_TWINS):
             if (twin := self.likelihood.preferred_twin(optimum.params, self.estimated)) is None:
                 break
-            optimum = self._settle(self.climb(twin, _FINE, margin=0.0))
+            optimum = self._settle(self.climb(self.chart.point_of(twin), _FINE, margin=0.0))
         return optimum
 
     def _settle(self, climb: Climb) -> Optimum:
@@ -163,13 +166,13 @@ class _Search:
         A bound is flat in x even when the likelihood rises away from it, so such a point is pushed off first.
         """
         converged = False
-        params, llf, on_boundary, rising = self._try_bounds(climb)
+        params, llf, on_boundary, rising = self._try_bounds(self._cross_plateau(climb))
         for _ in range(_MAX_RESTARTS):
             if climb.iterations >= self.maxiter or self._runs_away(climb):
                 break
             if converged := climb.status == PEAKED and climb.steepness < _FLAT and not rising:
                 break
-            again = self.climb(climb.params, _FINE, margin=_PUSH if rising else 0.0)
+            again = self._cross_plateau(self.climb(climb.point, _FINE, margin=_PUSH if rising else 0.0))
             if again.llf < climb.llf + _NEGLIGIBLE and rising:
                 rising = False
                 continue
@@ -184,17 +187,23 @@ class _Search:
         evaluations = sum(climb.evaluations for climb in self.climbs)
         return Optimum(params, llf, converged, self.estimated, on_boundary, evaluations)
 
+    def _cross_plateau(self, climb: Climb) -> Climb:
+        """BFGS expects no gain along a flat direction until it has learned how flat it is, so a search goes on."""
+        if self.thorough and climb.status == PEAKED:
+            climb.run(_FINEST, min(climb.iterations + _PLATEAU_STEPS, self.maxiter)).run(_FINE, self.maxiter)
+        return climb
+
     def _try_bounds(self, climb: Climb) -> tuple[Floats, float, Bools, bool]:
         """Put on its bound each parameter that loses nothing there. Also says if any would rather leave it."""
-        params, llf, distances = climb.params.copy(), climb.llf, climb.fold_distances
-        on_boundary, rising = np.zeros(len(params), dtype=bool), False
+        point, llf, distances = climb.point.copy(), climb.llf, climb.fold_distances
+        on_boundary, rising = np.zeros(len(point), dtype=bool), False
         for i in np.flatnonzero(np.abs(distances) < _NEAR).tolist():
-            inside, low, high = params[i], self.table[i, LOW], self.table[i, HIGH]
-            params[i] = low if inside - low < high - inside else high
-            bound_llf = self.likelihood.value(params)
+            inside, low, high = point[i], self.table[i, LOW], self.table[i, HIGH]
+            point[i] = low if inside - low < high - inside else high
+            bound_llf = self.chart.value(point)
             if bound_llf > climb.llf - _NEGLIGIBLE:
                 llf, on_boundary[i] = bound_llf, True
                 rising = rising or bool(climb.gradient[i] * distances[i] >= 0)
             else:
-                params[i] = inside
-        return params, llf, on_boundary, rising
+                point[i] = inside
+        return self.chart.params_of(point), llf, on_boundary, rising

@@ -51,8 +51,7 @@ class AFGNS(LikelihoodModel):
 class AFGNSLikelihood(CurveLikelihood):
     pairs = 2
     decay_multiples = ()
-    scattered_starts = 6
-    patience = 36
+    patience = 60
 
     def __init__(self, panel: Panel) -> None:
         factors = (*FACTORS, "slope2", "curvature2")
@@ -75,14 +74,18 @@ class AFGNSLikelihood(CurveLikelihood):
             yield self._divide(self._afns, 1 / ratio, ratio, (0.02, 1.0))
         yield from super().proposals(leader, rng)
 
-    def afar(self, place: float, rng: np.random.Generator) -> Floats:
-        """One pair stays near that of AFNS, and the other's decay is from 0.01 to 20 times its."""
-        other, size, nudge = 0.01 * 2000.0**place, 10 ** rng.uniform(-1.5, 0.3), math.exp(0.2 * rng.normal())
-        three = self._afns._replace(
-            sd=self._afns.sd * np.exp(0.5 * rng.standard_normal(len(self.maturities)))
+    def hop(self, best: Floats, turn: int, place: float, rng: np.random.Generator) -> Floats:
+        """One pair stays near that of AFNS. The other has dynamics of its own, and 0.01 to 20 times its decay."""
+        other, nudge = 0.01 * 2000.0**place, math.exp(0.2 * rng.normal())
+        sd = self._afns.sd if turn % 3 == 2 else np.hypot(self.unpack(best).sd, 0.3 * self._three_factors.sd)
+        three = self._afns._replace(sd=sd * np.exp(0.3 * rng.standard_normal(len(sd))))
+        five = self.unpack(
+            self._divide(three, nudge * max(other, 1.0), min(other, 1 / other, 0.75), (1.0, 1.0))
         )
-        ratio = min(other, 1 / other, 0.7)
-        return self._divide(three, nudge * max(other, 1.0), ratio, (size, 1.0) if other > 1 else (1.0, size))
+        for j in (1, 2) if other > 1 else (3, 4):
+            five.A[j, j] = max(five.A[j, j], 0.3) * math.exp(1.5 * rng.normal())
+            five.Sigma[j, j] *= 10 ** rng.uniform(-1.1, 0.1)
+        return self.pack(five)
 
     def _divide(
         self, three: Factors, faster: float, ratio: float, shares: tuple[float, float] = (0.5, 0.5)

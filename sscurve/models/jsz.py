@@ -26,7 +26,7 @@ from sscurve.kalman.system import System
 from sscurve.models.afns import AFNS, AFNSResults
 from sscurve.models.factor_curve import canonical
 from sscurve.models.factor_curve.layout import DECAY, Factors
-from sscurve.models.factor_curve.search import FactorLikelihood
+from sscurve.models.factor_curve.search import FactorLikelihood, triangular
 
 
 @dataclass(frozen=True)
@@ -110,8 +110,7 @@ class JSZLikelihood(FactorLikelihood):
         _, K, theta, Sigma, sd = factors
         R = self.W @ loadings(self.maturities, factors.decay)
         mean = R @ theta + self.W @ yield_adjustment(self.maturities, factors.decay, Sigma)
-        root = np.linalg.qr((R @ Sigma).T).R.T
-        root *= np.copysign(1.0, root.diagonal())
+        root = triangular(R @ Sigma)
         return self.pack(Factors(self.shape_at(factors.decay), R @ K @ np.linalg.inv(R), mean, root, sd))
 
 

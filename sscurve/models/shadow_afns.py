@@ -12,7 +12,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 import pandas as pd
 
-from sscurve.core.arrays import Floats, Ints
+from sscurve.core.arrays import Bools, Floats, Ints
 from sscurve.core.forecast import CalibratedForecast, Forecast, Steps, as_horizons, critical_value
 from sscurve.core.model import check_types
 from sscurve.core.panel import Data, Labelled, Panel, as_panel
@@ -23,7 +23,7 @@ from sscurve.curve.nelson_siegel import check_decay
 from sscurve.kalman.censored import OFFSET, SPREAD, Censored, censored_mean, censored_sums, new_censored
 from sscurve.kalman.constraints import FREE
 from sscurve.kalman.estimation import CovType, LikelihoodModel
-from sscurve.kalman.likelihood import Leader
+from sscurve.kalman.likelihood import Chart, Leader
 from sscurve.kalman.search import Optimum
 from sscurve.kalman.states import States
 from sscurve.kalman.system import DRIFT, INTERCEPT, SHOCK, TRANSITION, VARIANCE
@@ -109,6 +109,10 @@ class ShadowLikelihood(CurveLikelihood):
 
     def shape_errors(self, shape: Floats) -> Floats:
         return np.array([0.3 * shape[0], 0.2])
+
+    def chart(self, estimated: Bools) -> Chart:
+        """The plain one, since the bound makes the mean curve no linear function of θ."""
+        return Chart(self)
 
     def basin(self, peak: Floats) -> Floats:
         """Narrow, since the dynamics also move the point at which the filter linearises."""

@@ -52,6 +52,8 @@ class FactorLayout(LinearLikelihood):
             raise ValueError("two columns have maturities too close to tell apart")
         constraints = {name: rule for name, rule in shape.items() if isinstance(rule, Constraint)}
         self._first_A = len(constraints)
+        first_theta = self._first_A + (m * m if correlated else m)
+        self.thetas = slice(first_theta, first_theta + m)
         constraints |= dynamics_constraints(factors, correlated, continuous) | dict.fromkeys(sd_names, SD)
         super().__init__(panel, constraints, [STATIONARY] * m, factors, continuous, order, observed)
 
@@ -74,12 +76,11 @@ class FactorLayout(LinearLikelihood):
     def unpack(self, params: Floats) -> Factors:
         m = len(self._in_A)
         shape, (A, Sigma) = self.held_shape.copy(), np.zeros((2, m, m))
-        first_theta = self._first_A + (m * m if self.correlated else m)
         first_sd = len(params) - len(self.maturities)
         shape[self._in_shape] = params[: self._first_A]
-        A[self._in_A] = params[self._first_A : first_theta]
-        Sigma[self._in_Sigma] = params[first_theta + m : first_sd]
-        return Factors(shape, A, params[first_theta : first_theta + m], Sigma, params[first_sd:])
+        A[self._in_A] = params[self._first_A : self.thetas.start]
+        Sigma[self._in_Sigma] = params[self.thetas.stop : first_sd]
+        return Factors(shape, A, params[self.thetas], Sigma, params[first_sd:])
 
     def pack(self, factors: Factors) -> Floats:
         shape, A, theta, Sigma, sd = factors

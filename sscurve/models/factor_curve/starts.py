@@ -6,11 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from sscurve.core.arrays import Floats
+from sscurve.core.arrays import Bools, Floats
+from sscurve.core.gaps import column_means
 from sscurve.core.model import FitError
 from sscurve.curve.nelson_siegel import central_decay
+from sscurve.kalman.likelihood import Chart
 from sscurve.kalman.system import INTERCEPT, VARIANCE, System
 from sscurve.models.factor_curve.layout import DECAY, FactorLayout, Factors
+from sscurve.models.factor_curve.mean_curve import MeanCurveChart
 
 _ENOUGH_DATES = 400
 _DECAY_GRID = np.array([1.0, 1.8, 3.2])  # multiples of the decay whose curvature peaks mid-curve
@@ -67,10 +70,10 @@ class FactorStarts(FactorLayout):
         return measurement, steps
 
     def _errors(self, rows: Floats, path: Floats) -> Floats:
-        """Yields (maturity, date) less their fit, and zero where missing."""
+        """Yields (maturity, date of the sample) less their fit, and zero where missing."""
         n = len(self.maturities)
-        errors = self.engine.y[:n] - rows[:n, :INTERCEPT] @ path.T - rows[:n, INTERCEPT, None]
-        errors[self.engine.missing[:n]] = 0.0
+        errors = self.engine.y[:n, self._sample] - rows[:n, :INTERCEPT] @ path.T - rows[:n, INTERCEPT, None]
+        errors[self.engine.missing[:n, self._sample]] = 0.0
         return errors
 
     def two_step(
@@ -83,10 +86,10 @@ class FactorStarts(FactorLayout):
         factors = self._without_dynamics(shape, noise)
         for _ in range(1 + self.convexity):  # the convexity term needs volatilities from a first round
             system = self._loose_system(factors)
-            path = self.engine.smooth(system)[0]
-            factors = Factors(shape, *self.autoregress(path[self._sample]), noise)
+            path = self.engine.smooth(system)[0][self._sample]
+            factors = Factors(shape, *self.autoregress(path), noise)
             if amend is not None:
-                factors = amend(factors, path[self._sample])
+                factors = amend(factors, path)
         errors = self._errors(system[0], path)
         variances = np.vecdot(errors, errors) / np.maximum(self.counts, 1)
         pooled = variances.mean() + 1e-4 * factors.Sigma[0, 0] ** 2 * self.span / self.nobs
@@ -112,6 +115,11 @@ class FactorStarts(FactorLayout):
         S += np.diag(1e-6 * floor)
         Sigma = np.linalg.cholesky(S) if self.correlated else np.sqrt(np.diag(S.diagonal()))
         return np.diag(-np.log(phi) / interval if self.continuous else phi), theta, Sigma
+
+    def chart(self, estimated: Bools) -> Chart:
+        if not estimated[self.thetas].all():
+            return Chart(self)
+        return MeanCurveChart(self, self._mean_curve, 0.01 * float(np.mean(self._guess.sd**2)))
 
     def rough_errors(self, params: Floats) -> Floats:
         """Those of the same model with the factors observed."""
@@ -150,6 +158,16 @@ class FactorStarts(FactorLayout):
         """The square of the widest range of any yield."""
         y = self.engine.y[: len(self.maturities)]
         return float(np.fmax.reduce(np.fmax.reduce(y, axis=1) - np.fmin.reduce(y, axis=1))) ** 2
+
+    @cached_property
+    def _mean_curve(self) -> Floats:
+        """Each series' mean over the whole sample: a gap takes the fit at the guess, plus its mean error."""
+        y, missing = self.engine.y, self.engine.missing
+        if missing.any():
+            rows, _ = system = self.system(self.start_params)
+            fitted = rows[:, :INTERCEPT] @ self.engine.smooth(system)[0].T
+            return fitted[:, self._sample].mean(axis=1) + column_means((y - fitted).T)
+        return y.mean(axis=1)
 
     @cached_property
     def _loose_step(self) -> Floats:
