@@ -106,11 +106,15 @@ class Likelihood(Writable, ABC):
         return np.clip(moved, low, high)
 
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
-        """The starts that a default fit tries after the first: more of them, the more optima they reveal."""
-        tried = 0
-        while tried < self.scattered_starts + 2 * (min(len(leader.heights), _MOST_OPTIMA) - 1):
-            tried += 1
-            yield self.scatter(rng)
+        """The starts that a default fit tries after the first."""
+        return (self.scatter(rng) for _ in self.turns(leader))
+
+    def turns(self, leader: Leader) -> Iterator[int]:
+        """Counts from zero: for longer, the more optima the search reveals."""
+        turn = 0
+        while turn < self.scattered_starts + 2 * (min(len(leader.heights), _MOST_OPTIMA) - 1):
+            yield turn
+            turn += 1
 
     def basin(self, peak: Floats) -> Floats:
         """How near a climb must come in each parameter for a default search to take it as bound for this peak."""

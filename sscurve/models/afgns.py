@@ -51,7 +51,7 @@ class AFGNS(LikelihoodModel):
 class AFGNSLikelihood(CurveLikelihood):
     pairs = 2
     decay_multiples = ()
-    patience = 60
+    patience = 75
 
     def __init__(self, panel: Panel) -> None:
         factors = (*FACTORS, "slope2", "curvature2")
@@ -74,8 +74,13 @@ class AFGNSLikelihood(CurveLikelihood):
             yield self._divide(self._afns, 1 / ratio, ratio, (0.02, 1.0))
         yield from super().proposals(leader, rng)
 
+    def focused(self, best: Floats, place: float, rng: np.random.Generator) -> Floats:
+        return self.scatter(rng)
+
     def hop(self, best: Floats, turn: int, place: float, rng: np.random.Generator) -> Floats:
         """One pair stays near that of AFNS. The other has dynamics of its own, and 0.01 to 20 times its decay."""
+        if turn % 3 == 0:
+            return super().hop(best, turn, place, rng)
         other, nudge = 0.01 * 2000.0**place, math.exp(0.2 * rng.normal())
         sd = self._afns.sd if turn % 3 == 2 else np.hypot(self.unpack(best).sd, 0.3 * self._three_factors.sd)
         three = self._afns._replace(sd=sd * np.exp(0.3 * rng.standard_normal(len(sd))))

@@ -27,11 +27,13 @@ class FactorPeaks(FactorStarts):
 
     def basin(self, peak: Floats) -> Floats:
         """Where the factors are plain to see, their A and θ have one optimum, however far off it still is."""
-        reach = super().basin(peak)
-        if self.is_vague(peak):
-            return reach
-        shape, A, theta, Sigma, sd = self.unpack(2 * reach)
-        return self.pack(Factors(shape, A + math.inf, theta + math.inf, Sigma, sd))
+        shape, A, theta, Sigma, sd = self.unpack(super().basin(peak))
+        if not self.is_vague(peak):
+            shape, A, theta, Sigma, sd = 2 * shape, A + math.inf, theta + math.inf, 2 * Sigma, 2 * sd
+        # On a smooth curve, peaks that differ in which yields are exact can lie a tenth of a basis point apart.
+        errors = self.unpack(peak).sd
+        least = np.sort(errors)[min(len(A), len(errors) - 1)]
+        return self.pack(Factors(shape, A, theta, Sigma, np.minimum(sd, 0.4 * np.maximum(errors, least))))
 
     def is_spurious(self, params: Floats) -> bool:
         if not self.convexity:

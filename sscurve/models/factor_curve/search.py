@@ -30,7 +30,8 @@ class FactorLikelihood(FactorPeaks):
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
         if math.isnan(self.held_shape[0]):
             yield from self._other_decays(leader)
-        yield from super().proposals(leader, rng)
+        for turn in self.turns(leader):
+            yield self.focused(leader.params, (0.6 + turn * _GOLDEN) % 1, rng)
         if self.convexity and self.correlated:
             yield from self._restless_starts(leader.params)
         if len(leader.heights) > 1 or (self.unpack(leader.params).sd < 0.1 * self._guess.sd).any():
@@ -41,10 +42,16 @@ class FactorLikelihood(FactorPeaks):
     def scatter(self, rng: np.random.Generator) -> Floats:
         return self._scatter_about(math.exp(rng.normal()), rng)
 
+    def focused(self, best: Floats, place: float, rng: np.random.Generator) -> Floats:
+        """A start that fits the curve most closely around this place, from 0 at its short end to 1 at its long."""
+        distance = np.abs(np.linspace(0, 1, len(self.maturities)) - place)
+        noise = np.exp(8 * distance + 0.4 * rng.standard_normal(len(distance)))
+        return self.two_step(self._shape_near(self.unpack(best).decay * math.exp(0.5 * rng.normal())), noise)
+
     def hop(self, best: Floats, turn: int, place: float, rng: np.random.Generator) -> Floats:
         """In turn: new dynamics, a far decay, and both. `place` lies between 0 and 1."""
         start = self._scatter_about(0.06 * 300.0**place, rng) if turn % 3 else best
-        return start if turn % 3 == 1 else self._redrawn(start, rng)
+        return start if turn % 3 == 1 else self._redrawn(start, place if turn % 3 == 0 else rng.random(), rng)
 
     def _scatter_about(self, multiple: float, rng: np.random.Generator) -> Floats:
         noise = np.ones(len(self.maturities))
@@ -99,7 +106,7 @@ class FactorLikelihood(FactorPeaks):
             if leader.llf > before + SAME_OPTIMUM:
                 limit = min(turn + self.patience, 2 * self.patience)
 
-    def _redrawn(self, params: Floats, rng: np.random.Generator) -> Floats:
+    def _redrawn(self, params: Floats, place: float, rng: np.random.Generator) -> Floats:
         """New dynamics that keep the factors' covariance, and perhaps another decay.
 
         Where that covariance is I, any K = ΣΣ'/2 + (a skew matrix) keeps it. One shock, most likely a faint
@@ -114,7 +121,8 @@ class FactorLikelihood(FactorPeaks):
             sizes = np.linalg.norm(shocks, axis=1)
             skew = 0.6 * rng.standard_normal((m, m)) * np.outer(sizes, sizes)
             shocks = shocks @ np.linalg.qr(rng.standard_normal((m, m))).Q
-        j, reversion = rng.choice(m, p=faintness / faintness.sum()), 10 ** rng.uniform(-4, 0.7)
+        j = rng.choice(m, p=faintness / faintness.sum())
+        reversion = 5 * (2e-5 if self.correlated else 1e-3) ** place  # in one step
         shocks[:, j] *= math.sqrt(2 * reversion * self.nobs / self.span) / np.linalg.norm(shocks[:, j])
         A, Sigma = root @ (shocks @ shocks.T / 2 + skew - skew.T) @ np.linalg.inv(root), root @ shocks
         if not self.continuous:  # the Cayley transform keeps the covariance too
