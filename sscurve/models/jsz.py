@@ -26,7 +26,8 @@ from sscurve.kalman.system import System
 from sscurve.models.afns import AFNS, AFNSResults
 from sscurve.models.factor_curve import canonical
 from sscurve.models.factor_curve.layout import DECAY, Factors
-from sscurve.models.factor_curve.search import FactorLikelihood, triangular
+from sscurve.models.factor_curve.moves import triangular
+from sscurve.models.factor_curve.search import FactorLikelihood
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ import numpy as np
 from sscurve.core.arrays import Floats
 from sscurve.kalman.likelihood import SAME_OPTIMUM, Leader
 from sscurve.models.factor_curve.layout import DECAY, Factors
+from sscurve.models.factor_curve.moves import hastened, with_covariance
 from sscurve.models.factor_curve.peaks import FactorPeaks
 
-_RESTLESS_RATE = 50.0  # per year
 _GOLDEN = 0.618  # its multiples, less their whole parts, spread evenly
 
 
@@ -77,7 +77,7 @@ class FactorLikelihood(FactorPeaks):
         if bias >= self.least_bias:
             shape, noise = self._shape_near(1.25 * best.decay), np.hypot(best.sd, 0.5 * self._guess.sd)
             for mix in ([0, 1, 0], [0, 0, 1], [0, 1, -0.5], [0, 0.2, 1], *self.autoregress(path)[2].T[:2]):
-                yield self.two_step(shape, noise, partial(_hastened, np.array(mix)))
+                yield self.two_step(shape, noise, partial(hastened, np.array(mix)))
 
     def _neighbours(self, leader: Leader) -> Iterator[Floats]:
         """Shift the most closely fitted maturities along the curve, for as long as that helps."""
@@ -107,40 +107,21 @@ class FactorLikelihood(FactorPeaks):
                 limit = min(turn + self.patience, 2 * self.patience)
 
     def _redrawn(self, params: Floats, place: float, rng: np.random.Generator) -> Floats:
-        """New dynamics that keep the factors' covariance, and perhaps another decay.
-
-        Where that covariance is I, any K = ΣΣ'/2 + (a skew matrix) keeps it. One shock, most likely a faint
-        factor's, is resized: to anything from nothing to restless.
-        """
-        shape, _, theta, _, sd = self.unpack(params)
+        """New dynamics, and perhaps another decay. One shock, most likely a faint factor's, is resized."""
+        shape, _, theta, Sigma, sd = self.unpack(params)
         path, unknown, faintness = self.factors_at(params)
-        m, covariance = len(theta), np.cov(path.T) * self._in_A + np.diag(unknown + np.mean(sd**2))
-        root = np.linalg.cholesky(covariance)
-        shocks, skew = np.linalg.solve(root, self.autoregress(path)[2]), np.zeros((m, m))
+        root = np.linalg.cholesky(np.cov(path.T) * self._in_A + np.diag(unknown + np.mean(sd**2)))
+        shocks, spin = np.linalg.solve(root, self.autoregress(path)[2]), np.zeros(root.shape)
         if self.correlated:
             sizes = np.linalg.norm(shocks, axis=1)
-            skew = 0.6 * rng.standard_normal((m, m)) * np.outer(sizes, sizes)
-            shocks = shocks @ np.linalg.qr(rng.standard_normal((m, m))).Q
-        j = rng.choice(m, p=faintness / faintness.sum())
+            spin = 0.6 * rng.standard_normal(root.shape) * np.outer(sizes, sizes)
+            shocks = shocks @ np.linalg.qr(rng.standard_normal(root.shape)).Q
+        j = rng.choice(len(root), p=faintness / faintness.sum())
         reversion = 5 * (2e-5 if self.correlated else 1e-3) ** place  # in one step
         shocks[:, j] *= math.sqrt(2 * reversion * self.nobs / self.span) / np.linalg.norm(shocks[:, j])
-        A, Sigma = root @ (shocks @ shocks.T / 2 + skew - skew.T) @ np.linalg.inv(root), root @ shocks
-        if not self.continuous:  # the Cayley transform keeps the covariance too
-            half = np.linalg.inv(np.eye(m) + A / 2)
-            A, Sigma = 2 * half - np.eye(m), half @ Sigma
+        if self.correlated and self.convexity and rng.random() < 0.7:  # keep the one that may be restless
+            ways, sizes, _ = np.linalg.svd(np.linalg.solve(root, Sigma))
+            shocks = np.column_stack([shocks, sizes[0] * ways[:, 0]])
+        A, Sigma = with_covariance(root, shocks, spin, self.continuous)
         shape[0] = self._shape_near(shape[0] * math.exp(rng.choice([0.0, 0.5]) * rng.normal()))[0]
-        return self.pack(Factors(shape, A, theta, triangular(Sigma), np.hypot(sd, 0.3 * self._guess.sd)))
-
-
-def triangular(root: Floats) -> Floats:
-    """The lower triangle, with no negative diagonal entry, that has the same root root'."""
-    lower = np.linalg.qr(root.T).R.T
-    return lower * np.copysign(1.0, lower.diagonal())
-
-
-def _hastened(mix: Floats, factors: Factors, path: Floats) -> Factors:
-    """Faster reversion along a mix of the factors, with more volatility to keep their covariance."""
-    precision = np.linalg.pinv(np.cov(path.T))
-    jolt = mix * math.sqrt(_RESTLESS_RATE / (mix @ precision @ mix + 1e-300))
-    Sigma = triangular(np.column_stack([factors.Sigma, math.sqrt(2) * jolt]))
-    return factors._replace(A=factors.A + np.outer(jolt, jolt) @ precision, Sigma=Sigma)
+        return self.pack(Factors(shape, A, theta, Sigma, np.hypot(sd, 0.3 * self._guess.sd)))
