@@ -20,10 +20,11 @@ RUNNING, PEAKED, STALLED, EXHAUSTED, IMPOSSIBLE, JOINED = range(6)
 _TRIAL, _POINT, _X, _GRADIENT, _DIRECTION, _SLOPES, _SPREAD, _FOLD, _CHANGE, _BENT = range(10)
 _PEAK, _REACH, _HESSIAN = range(10, 13)
 # Entries of the state array.
-_LLF, _STEP, _RISE, _ITERATIONS, _BACKTRACKS = range(5)
+_LLF, _STEP, _RISE, _ITERATIONS, _BACKTRACKS, _LLF_AT_LEG = range(6)
 
 _LONGEST_MOVE = 1.5  # in a constrained parameter's x
 _MAX_BACKTRACKS = 25
+_LEG = 40  # iterations over which a climb's pace is measured
 _ROUNDING = 1e-9  # relative noise in a log-likelihood, when several variances are near zero
 
 
@@ -33,7 +34,7 @@ class Climb:
     def __init__(self, chart: Chart, table: Floats, start: Floats, errors: Floats, margin: float) -> None:
         self._chart, self._table = chart, table
         self._work = np.zeros((_HESSIAN + len(start), len(start)))
-        self._state = np.array([-math.inf, 0.0, 0.0, 0.0, 0.0])
+        self._state = np.array([-math.inf, 0.0, 0.0, 0.0, 0.0, -math.inf])
         self._work[_POINT], self._work[_SPREAD] = start, errors
         self.status = RUNNING
         self.evaluations = 0
@@ -163,6 +164,10 @@ def _advance(
         return JOINED
     if 0.5 * rise < tolerance or (state[_ITERATIONS] > 10 and llf + 1.0 + 300.0 * rise < to_beat):
         return PEAKED
+    if state[_ITERATIONS] % _LEG == 0:
+        pace, state[_LLF_AT_LEG] = llf - state[_LLF_AT_LEG], llf
+        if pace < 0.01 * tolerance or llf + 1.0 + 10.0 * pace < to_beat:
+            return STALLED
     return EXHAUSTED if state[_ITERATIONS] >= iterations else RUNNING
 
 

@@ -122,6 +122,6 @@ class FactorLikelihood(FactorPeaks):
         if self.correlated and self.convexity and rng.random() < 0.7:  # keep the one that may be restless
             ways, sizes, _ = np.linalg.svd(np.linalg.solve(root, Sigma))
             shocks = np.column_stack([shocks, sizes[0] * ways[:, 0]])
-        A, Sigma = with_covariance(root, shocks, spin, self.continuous)
+        A, Sigma = with_covariance(root, shocks.astype(np.float64), spin, self.continuous)
         shape[0] = self._shape_near(shape[0] * math.exp(rng.choice([0.0, 0.5]) * rng.normal()))[0]
         return self.pack(Factors(shape, A, theta, Sigma, np.hypot(sd, 0.3 * self._guess.sd)))
