@@ -13,10 +13,13 @@ import math
 import numpy as np
 
 from sscurve.core.arrays import Floats
-from sscurve.core.jit import kernel
+from sscurve.core.jit import Dims, kernel, routine, vector
 
 MAX_PATHS = 4096
 MAX_CELLS = 50_000_000  # dates × paths: 400 MB a table
+_FAINT, _IMPOSSIBLE = 1e-40, 1e-240  # totals of a date's weights
+
+PathDims = tuple[Dims, Dims]  # as long as the number of regimes, and of paths
 
 
 def count_paths(regimes: int, lags: int) -> int:
@@ -28,6 +31,11 @@ def count_paths(regimes: int, lags: int) -> int:
             f"but the filter follows at most {MAX_PATHS:,}"
         )
     return regimes**dates
+
+
+def path_dims(regimes: int, paths: int) -> PathDims:
+    """The compiler unrolls the loops of the smallest models, and one compilation serves all the others."""
+    return ((0,) * regimes, (0,) * paths) if paths <= 9 else (np.zeros(regimes), np.zeros(paths))
 
 
 @kernel
@@ -56,78 +64,81 @@ def ergodic(P: Floats) -> tuple[Floats, Floats]:
     return law, Z
 
 
-@kernel
-def path_moves(P: Floats, paths: int) -> Floats:
+@routine
+def _moves(dims: PathDims, P: Floats, moves: Floats) -> None:
     """Each path's chance of its latest regime, given the one before."""
-    k, moves = len(P), np.empty(paths)
+    k, paths = len(dims[0]), len(dims[1])
     for path in range(paths):
         pair = path // (paths // (k * k))
         moves[path] = P[pair % k, pair // k]
-    return moves
 
 
 @kernel
-def filter_regimes(P: Floats, densities: Floats) -> tuple[float, Floats, Floats]:
-    """The log-likelihood, each date's predictive density, and the filtered probabilities of the histories.
+def filter_regimes(dims: PathDims, P: Floats, densities: Floats) -> tuple[float, Floats, Floats]:
+    """The log-likelihood, the weights of each date's histories, and the factor that lifted each date's weights.
 
-    `densities` (date, path) is all ones for a date that is not seen. The probabilities have an extra first row,
-    which starts the chain from its stationary law. The earlier regimes of that row are arbitrary, so no density
-    may depend on a regime before the first date.
+    `densities` (path, date) are at most one, and all ones for a date that is not seen. The weights are in
+    proportion to the filtered probabilities. They have an extra first row, which starts the chain from its
+    stationary law. The earlier regimes of that row are arbitrary, so no density may depend on them.
     """
-    (dates, paths), k = densities.shape, len(P)
-    size, law, moves = paths // k, ergodic(P)[0], path_moves(P, paths)
-    totals, histories, joint = np.empty(dates), np.empty((dates + 1, size)), np.empty(paths)
+    k, paths, dates = len(dims[0]), len(dims[1]), densities.shape[1]
+    size, law = paths // k, ergodic(P)[0]
+    moves, joint, weights = vector(dims[1]), vector(dims[1]), vector(dims[1])
+    histories, lifts = np.empty((dates + 1, size)), np.empty(dates)
+    _moves(dims, P, moves)
     for h in range(size):
-        histories[0, h] = law[h * k // size] * k / size
-    logarithm, product = 0.0, 1.0
+        histories[0, h] = weights[h] = law[h * k // size] * k / size
+    llf, total = 0.0, 1.0
     for t in range(dates):
-        total = 0.0
         for j in range(k):
             for h in range(size):
                 path = np.uint64(j * size + h)
-                joint[path] = moves[path] * densities[t, path] * histories[t, h]
-                total += joint[path]
-        if not total > 1e-200:
-            return -math.inf, totals, histories
+                joint[path] = moves[path] * densities[path, t] * weights[h]
+        total, lifts[t] = 0.0, 1.0
         for h in range(size):
-            probability = 0.0
-            for oldest in range(k):
-                probability += joint[np.uint64(h * k + oldest)]
-            histories[t + 1, h] = probability / total
-        totals[t] = total
-        # One logarithm serves many dates, as long as their product stays in range.
-        product *= total
-        if not 1e-100 < product < 1e100:
-            logarithm, product = logarithm + math.log(product), 1.0
-    return logarithm + math.log(product), totals, histories
+            weights[h] = joint[np.uint64(h * k)]
+            for oldest in range(1, k):
+                weights[h] += joint[np.uint64(h * k + oldest)]
+            total += weights[h]
+        # A division at every date would make each wait three times as long for the one before.
+        if not total > _FAINT:
+            if not total > _IMPOSSIBLE:
+                return -math.inf, histories, lifts
+            for h in range(size):
+                weights[h] /= total
+            llf, lifts[t], total = llf + math.log(total), 1.0 / total, 1.0
+        for h in range(size):
+            histories[t + 1, h] = weights[h]
+    return llf + math.log(total), histories, lifts
 
 
 @kernel
-def smooth_regimes(P: Floats, densities: Floats, totals: Floats, histories: Floats) -> Floats:
+def smooth_regimes(dims: PathDims, P: Floats, densities: Floats, histories: Floats, lifts: Floats) -> Floats:
     """Overwrite `densities` with the smoothed probability of each path, and return the score of P."""
-    (dates, paths), k = densities.shape, len(P)
-    size, moves = paths // k, path_moves(P, paths)
-    ratios, by_path, by_move = np.ones(size), np.empty(paths), np.zeros(paths)
-    for t in range(dates - 1, -1, -1):
-        scale = 1.0 / totals[t]
+    k, paths, dates = len(dims[0]), len(dims[1]), densities.shape[1]
+    size, total = paths // k, histories[dates].sum()
+    moves, ratios, by_path, by_move = vector(dims[1]), vector(dims[1]), vector(dims[1]), vector(dims[1])
+    _moves(dims, P, moves)
+    for h in range(size):
+        ratios[h] = 1.0 / total
+    for back in range(dates):
+        t = np.uint64(dates - 1 - back)
         for h in range(size):
             for oldest in range(k):
                 path = np.uint64(h * k + oldest)
-                by_path[path] = densities[t, path] * scale * ratios[h]
+                by_path[path] = densities[path, t] * lifts[t] * ratios[h]
         for h in range(size):
-            ratio = 0.0
+            weight, ratios[h] = histories[t, h], 0.0
             for j in range(k):
                 path = np.uint64(j * size + h)
-                share = by_path[path] * histories[t, h]
-                densities[t, path] = share * moves[path]
-                by_move[path] += share
-                ratio += by_path[path] * moves[path]
-            ratios[h] = ratio
+                densities[path, t] = by_path[path] * weight * moves[path]
+                by_move[path] += by_path[path] * weight
+                ratios[h] += by_path[path] * moves[path]
 
     score = np.zeros((k, k))
-    for number, share in enumerate(by_move):
+    for number in range(paths):
         pair = number // (paths // (k * k))
-        score[pair % k, pair // k] += share
+        score[pair % k, pair // k] += by_move[number]
     law, Z = ergodic(P)
     for h in range(size):
         for i in range(k):

@@ -3,21 +3,28 @@
 `slots[regime]` gives the places in the parameters of that regime's mean, its variance and its AR coefficients.
 The parameters open with k − 1 for each regime: the chance of staying, and then, for each other regime but the
 last, the chance of moving there given that no earlier choice was taken. Each lies anywhere in [0, 1].
+
+`regimes[path, lag]` spells out each path. `windows` has the rows y(t), 1, y(t−1), y(t−2), … and is zero on dates
+that do not count. A path's terms x are the same rows with ε(t) for y(t), and each lag less its regime's mean.
+Dates run along the rows so that all but the filter itself compiles to vector instructions.
 """
 
 import math
 
 import numpy as np
 
-from sscurve.core.arrays import Bools, Floats, Ints
-from sscurve.core.jit import kernel, routine
-from sscurve.kalman.hamilton import filter_regimes, smooth_regimes
+from sscurve.core.algebra import long_dot
+from sscurve.core.arrays import Floats, Ints
+from sscurve.core.jit import kernel, routine, summing_routine
+from sscurve.kalman.hamilton import PathDims, filter_regimes, smooth_regimes
+from sscurve.models.series.exponential import vector_exp
 
-MEAN, VARIANCE, FIRST_LAG = range(3)
+MEAN, VARIANCE, FIRST_LAG = range(3)  # of a regime's slots
+ERROR, ONE = range(2)  # of the terms, whose lags follow from FIRST_LAG
 
 
 @routine
-def _destination(regime: int, choice: int) -> int:
+def destination(regime: int, choice: int) -> int:
     return regime if choice == 0 else choice - (choice <= regime)
 
 
@@ -29,7 +36,7 @@ def transition(params: Floats, k: int) -> Floats:
         left = 1.0
         for choice in range(k):
             chance = params[i * (k - 1) + choice] if choice < k - 1 else 1.0
-            P[i, _destination(i, choice)] = left * chance if 0.0 <= chance <= 1.0 else math.nan
+            P[i, destination(i, choice)] = left * chance if 0.0 <= chance <= 1.0 else math.nan
             left *= 1.0 - chance
     return P
 
@@ -38,100 +45,99 @@ def transition(params: Floats, k: int) -> Floats:
 def _chain_transition(params: Floats, P_score: Floats, score: Floats) -> None:
     k = len(P_score)
     for i in range(k):
-        rest = P_score[i, _destination(i, k - 1)]
+        rest = P_score[i, destination(i, k - 1)]
         for choice in range(k - 2, -1, -1):
-            place, gain = i * (k - 1) + choice, P_score[i, _destination(i, choice)]
+            place, gain = i * (k - 1) + choice, P_score[i, destination(i, choice)]
             score[place] = gain - rest
             for earlier in range(i * (k - 1), place):
                 score[place] *= 1.0 - params[earlier]
             rest += params[place] * (gain - rest)
 
 
+@routine
+def _terms(slots: Ints, regimes: Ints, windows: Floats, params: Floats, x: Floats) -> None:
+    """Turn `x`, a copy of `windows`, into the terms of the one path whose `regimes` these are."""
+    own, ones, errors = slots[regimes[0]], windows[ONE], x[ERROR]
+    mean = params[own[MEAN]]
+    for t in range(len(errors)):
+        errors[t] = windows[0, t] - mean * ones[t]
+    for lag in range(FIRST_LAG, len(own)):
+        mean, phi = params[slots[regimes[lag - 1], MEAN]], params[own[lag]]
+        for t in range(len(errors)):
+            x[lag, t] = windows[lag, t] - mean * ones[t]
+            errors[t] -= phi * x[lag, t]
+
+
 @kernel
-def path_errors(params: Floats, slots: Ints, regimes: Ints, y: Floats) -> Floats:
-    """ε (date, path), where `regimes[path, lag]` spells out each path. NaN unless y and its lags are all seen."""
-    k, p, paths = len(slots), slots.shape[1] - FIRST_LAG, len(regimes)
-    intercepts, errors = np.empty(paths), np.full((len(y), paths), np.nan)
-    for path in range(paths):
-        own = slots[regimes[path, 0]]
-        intercepts[path] = params[own[MEAN]]
-        for lag in range(p):
-            intercepts[path] -= params[own[FIRST_LAG + lag]] * params[slots[regimes[path, lag + 1], MEAN]]
-    size = paths // k
-    for t in range(p, len(y)):
-        for j in range(k):
-            unexplained = y[t]
-            for lag in range(p):
-                unexplained -= params[slots[j, FIRST_LAG + lag]] * y[np.uint64(t - 1 - lag)]
-            for h in range(size):
-                errors[t, np.uint64(j * size + h)] = unexplained - intercepts[np.uint64(j * size + h)]
+def path_errors(slots: Ints, regimes: Ints, windows: Floats, params: Floats) -> Floats:
+    """ε (path, date)."""
+    errors, x = np.empty((len(regimes), windows.shape[1])), windows.copy()
+    for path in range(len(regimes)):
+        _terms(slots, regimes[path], windows, params, x)
+        for t, error in enumerate(x[ERROR]):
+            errors[path, t] = error
     return errors
 
 
 @kernel
-def path_densities(params: Floats, slots: Ints, errors: Floats, usable: Bools) -> tuple[Floats, Floats]:
-    """Each date's densities over their largest, and the logarithm of that."""
-    (dates, paths), k = errors.shape, len(slots)
-    densities, peaks, heights, weights = (
-        np.ones((dates, paths)),
-        np.zeros(dates),
-        np.empty(paths),
-        np.empty(paths),
-    )
-    for path in range(paths):
-        variance = params[slots[path * k // paths, VARIANCE]]
-        heights[path], weights[path] = -0.5 * math.log(2 * math.pi * variance), 0.5 / variance
-    for t in range(dates):
-        if usable[t]:
-            peak = -math.inf
-            for path in range(paths):
-                densities[t, path] = heights[path] - weights[path] * errors[t, path] ** 2
-                peak = max(peak, densities[t, path])
-            for path in range(paths):
-                densities[t, path] = math.exp(densities[t, path] - peak)
-            peaks[t] = peak
+def path_densities(slots: Ints, regimes: Ints, windows: Floats, params: Floats) -> tuple[Floats, Floats]:
+    """Each date's densities (path, date) over their largest, and the logarithm of that."""
+    densities, peaks = path_errors(slots, regimes, windows, params), np.full(windows.shape[1], -np.inf)
+    for path in range(len(regimes)):
+        variance = params[slots[regimes[path, 0], VARIANCE]]
+        height, weight = -0.5 * math.log(2 * math.pi * variance), 0.5 / variance
+        for t in range(len(peaks)):
+            densities[path, t] = logarithm = height * windows[ONE, t] - weight * densities[path, t] ** 2
+            peaks[t] = logarithm if logarithm > peaks[t] else peaks[t]
+    for path in range(len(regimes)):
+        for t in range(len(peaks)):
+            densities[path, t] = vector_exp(densities[path, t] - peaks[t])
     return densities, peaks
 
 
 @kernel
 def evaluate(
-    params: Floats, slots: Ints, regimes: Ints, y: Floats, usable: Bools, with_score: bool
-) -> tuple[float, Floats]:
-    """The score of an ε's parameters is that of its log-density, weighted by its path's smoothed probability."""
-    k, p, score = len(slots), slots.shape[1] - FIRST_LAG, np.zeros(len(params))
-    P, errors = transition(params, k), path_errors(params, slots, regimes, y)
-    smoothed, peaks = path_densities(params, slots, errors, usable)
-    llf, totals, histories = filter_regimes(P, smoothed)
-    if llf == -math.inf:
-        return llf, score
-    llf += peaks.sum()
-    if not with_score:
-        return llf, score
-    _chain_transition(params, smooth_regimes(P, smoothed, totals, histories), score)
+    dims: PathDims, slots: Ints, regimes: Ints, windows: Floats, params: Floats, rows: int
+) -> tuple[float, Floats, Floats]:
+    """The log-likelihood, its score, and the first `rows` of each path's moments.
 
-    size = len(regimes) // k
-    by_path, by_lag = np.zeros(len(regimes)), np.zeros(p)
-    for j in range(k):
-        variance, count, squares = params[slots[j, VARIANCE]], 0.0, 0.0
-        for t in range(p, len(y)):
-            if usable[t]:
+    The moments are Σ x x' over the dates, weighted by the path's smoothed probability. The score needs two rows.
+    """
+    score, moments = np.zeros(len(params)), np.zeros((len(regimes), rows, len(windows)))
+    P, (weights, peaks) = transition(params, len(slots)), path_densities(slots, regimes, windows, params)
+    llf, histories, lifts = filter_regimes(dims, P, weights)
+    if llf == -math.inf:
+        return llf, score, moments
+    if rows:
+        _chain_transition(params, smooth_regimes(dims, P, weights, histories, lifts), score)
+        _weigh_terms(slots, regimes, windows, params, weights, windows.copy(), moments)
+        _chain_errors(slots, regimes, params, moments, score)
+    return llf + long_dot(peaks, windows[ONE]), score, moments
+
+
+@summing_routine
+def _weigh_terms(
+    slots: Ints, regimes: Ints, windows: Floats, params: Floats, weights: Floats, x: Floats, moments: Floats
+) -> None:
+    """Only the upper triangle of the moments is filled."""
+    for path in range(len(regimes)):
+        _terms(slots, regimes[path], windows, params, x)
+        for a in range(moments.shape[1]):
+            for b in range(a, len(x)):
                 total = 0.0
-                for h in range(size):
-                    at = np.uint64(j * size + h)
-                    weighted = smoothed[t, at] * errors[t, at]
-                    by_path[at] += weighted
-                    total, count = total + weighted, count + smoothed[t, at]
-                    squares += weighted * errors[t, at]
-                for lag in range(p):
-                    by_lag[lag] += total * y[np.uint64(t - 1 - lag)]
-        score[slots[j, VARIANCE]] += 0.5 * (squares / variance - count) / variance
-        for path in range(j * size, (j + 1) * size):
-            score[slots[j, MEAN]] += by_path[path] / variance
-            for lag in range(p):
-                earlier_mean = slots[regimes[path, lag + 1], MEAN]
-                score[earlier_mean] -= by_path[path] * params[slots[j, FIRST_LAG + lag]] / variance
-                by_lag[lag] -= by_path[path] * params[earlier_mean]
-        for lag in range(p):
-            score[slots[j, FIRST_LAG + lag]] += by_lag[lag] / variance
-            by_lag[lag] = 0.0
-    return llf, score
+                for t in range(x.shape[1]):
+                    total += weights[path, t] * x[a, t] * x[b, t]
+                moments[path, a, b] = total
+
+
+@routine
+def _chain_errors(slots: Ints, regimes: Ints, params: Floats, moments: Floats, score: Floats) -> None:
+    """The score of an ε's parameters is that of its log-density, weighted by its path's smoothed probability."""
+    for path in range(len(regimes)):
+        own, M = slots[regimes[path, 0]], moments[path]
+        precision = 1.0 / params[own[VARIANCE]]
+        score[own[VARIANCE]] += 0.5 * precision * (precision * M[ERROR, ERROR] - M[ONE, ONE])
+        score[own[MEAN]] += precision * M[ERROR, ONE]
+        for lag in range(FIRST_LAG, len(own)):
+            score[own[lag]] += precision * M[ERROR, lag]
+            score[slots[regimes[path, lag - 1], MEAN]] -= precision * params[own[lag]] * M[ERROR, ONE]

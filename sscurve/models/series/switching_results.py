@@ -13,9 +13,10 @@ from sscurve.core.jit import kernel
 from sscurve.core.panel import Labelled
 from sscurve.core.summary import Summary
 from sscurve.kalman.estimation import Anchor, CovType, LikelihoodResults
-from sscurve.kalman.hamilton import ergodic, path_moves
+from sscurve.kalman.hamilton import ergodic
 from sscurve.models.series.mixture import Marginal, Mixture
 from sscurve.models.series.switching import Passes, Regimes, SwitchingLikelihood
+from sscurve.models.series.switching_kernels import path_errors
 
 
 class RegimeProbabilities(NamedTuple):
@@ -135,10 +136,12 @@ class SwitchingResults(LikelihoodResults):
     @property
     def _errors(self) -> tuple[Floats, Floats]:
         """One-step errors and their variances, as columns."""
-        likelihood, model, by_path = self.likelihood, self._regimes, self._passes.errors
-        chances = np.tile(self._passes.histories[:-1], likelihood.k) * path_moves(model.P, by_path.shape[1])
+        likelihood, model = self.likelihood, self._regimes
+        by_path = path_errors(likelihood.slots, likelihood.regimes, likelihood.windows, self.estimates).T
+        by_path[~likelihood.usable], (latest, before) = np.nan, likelihood.regimes.T[:2]
+        chances = np.tile(self._passes.histories[:-1], likelihood.k) * model.P[before, latest]
         errors = np.vecdot(chances, by_path)[:, None]
-        variances = np.vecdot(chances, (by_path - errors) ** 2 + model.variance[likelihood.regimes[:, 0]])
+        variances = np.vecdot(chances, (by_path - errors) ** 2 + model.variance[latest])
         return errors[likelihood.dates], variances[likelihood.dates, None]
 
     def _known_at(self, t: int, weights: Floats) -> Mixture:

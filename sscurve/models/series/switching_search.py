@@ -1,17 +1,16 @@
 """Keeps every regime from being explosive, by searching over partial autocorrelations within ±1."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.jit import kernel
 from sscurve.kalman.constraints import between
-from sscurve.kalman.likelihood import Params
+from sscurve.kalman.likelihood import Leader, Params
 from sscurve.kalman.search import Optimum, first_start, maximise
 from sscurve.models.series.partials import from_partials, to_partials
-from sscurve.models.series.switching import OneRegime, Passes, SwitchingLikelihood
+from sscurve.models.series.switching import Passes, SwitchingLikelihood
 from sscurve.models.series.switching_kernels import FIRST_LAG
 
 
@@ -26,11 +25,12 @@ def maximise_stable(
     """One lag is its own partial autocorrelation, and a fixed coefficient has no counterpart among them."""
     lags = likelihood.slots[:, FIRST_LAG:]
     start, estimated = first_start(likelihood, start_params, fixed)
+    likelihood.held = np.where(estimated, np.nan, start)
     if likelihood.order < 2 or not estimated[lags].all():
         return maximise(likelihood, starts, start_params, fixed, maxiter, seed)
-    start[lags] = [to_partials(phi, 1 - 1e-9) for phi in start[lags]]
-    own_start = None if start_params is None else start
-    optimum = maximise(_InPartials(likelihood), starts, own_start, fixed, maxiter, seed)
+    searched = _InPartials(likelihood)
+    own_start = None if start_params is None else searched.as_partials(start)
+    optimum = maximise(searched, starts, own_start, fixed, maxiter, seed)
     # A unit root ties a regime's coefficients together, so none of them has a standard error.
     optimum.on_boundary[lags] = optimum.on_boundary[lags].any(axis=1, keepdims=True)
     return optimum._replace(params=_as_coefficients(optimum.params, likelihood.slots)[0])
@@ -41,13 +41,22 @@ class _InPartials(SwitchingLikelihood):
 
     def __init__(self, original: SwitchingLikelihood) -> None:
         super().__init__(original.panel, original.k, original.order, *original.switches)
-        self._original = original
+        self.held = original.held
         self.constraints |= {name: between(-1, 1) for name in self.param_names if name.startswith("ar.")}
 
-    @cached_property
-    def one_regime(self) -> OneRegime:
-        one = self._original.one_regime
-        return one._replace(phi=to_partials(one.phi, 0.995))
+    def as_partials(self, params: Floats) -> Floats:
+        lags, partials = self.slots[:, FIRST_LAG:], params.copy()
+        partials[lags] = [to_partials(phi, 1 - 1e-9) for phi in params[lags]]
+        return partials
+
+    def guess(self) -> Floats:
+        return self.as_partials(super().guess())
+
+    def scatter(self, rng: np.random.Generator) -> Floats:
+        return self.as_partials(super().scatter(rng))
+
+    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
+        return map(self.as_partials, super().proposals(leader, rng))
 
     def value(self, params: Floats) -> float:
         return super().value(_as_coefficients(params, self.slots)[0])
