@@ -1,9 +1,9 @@
 """Likelihood models of one series, which fit each column of a frame as if the columns were independent."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,28 @@ from sscurve.kalman.likelihood import Likelihood, Params
 from sscurve.kalman.search import Optimum, maximise
 
 
+class Search(NamedTuple):
+    """The options of `fit`, for one column."""
+
+    starts: int | None = None
+    start_params: Params | None = None
+    fixed: Mapping[str, float] | None = None
+    maxiter: int = MAX_ITERATIONS
+    seed: int = 0
+
+
 class SeriesLikelihoodModel(LikelihoodModel):
     """On a frame a parameter is named (column, name). In `fixed` and `start_params` a bare name means all."""
 
     by_column: ClassVar[bool] = True  # so a replay lets each column fail alone
-    search: ClassVar[Callable[..., Optimum]] = maximise
 
     @abstractmethod
     def series_likelihood(self, series: Panel) -> Likelihood:
         """The likelihood of a panel of one column."""
+
+    def estimate(self, series: Panel, search: Search) -> tuple[Likelihood, Optimum]:
+        likelihood = self.series_likelihood(series)
+        return likelihood, maximise(likelihood, *search)
 
     def likelihood(self, y: Data, exog: Data = None) -> Likelihood:
         panel = as_panel(y)
@@ -45,22 +58,21 @@ class SeriesLikelihoodModel(LikelihoodModel):
         maxiter: int = MAX_ITERATIONS,
         seed: int = 0,
     ) -> Any:
-        def fit_series(series: Panel, start: Params | None, held: Any) -> LikelihoodResults:
-            likelihood = self.series_likelihood(series)
-            return self.results(likelihood, type(self).search(likelihood, starts, start, held, maxiter, seed))
-
         panel = as_panel(y)
         if len(panel.columns) == 1:
-            return fit_series(panel, start_params, fixed)
+            return self.results(*self.estimate(panel, Search(starts, start_params, fixed, maxiter, seed)))
         if not (start_params is None or isinstance(start_params, Mapping | pd.Series)):
             joint = self.likelihood(panel)
             start_params = dict(zip(joint.param_names, joint.as_array(start_params), strict=True))
-        begun, held = _by_column(start_params, panel), _by_column(fixed, panel)
-        fits = fit_columns(panel, lambda series: fit_series(series, next(begun), next(held)))
+        searches = (
+            Search(starts, begun, held, maxiter, seed)
+            for begun, held in zip(_by_column(start_params, panel), _by_column(fixed, panel), strict=True)
+        )
+        fits = fit_columns(panel, lambda series: self.results(*self.estimate(series, next(searches))))
         return ColumnLikelihoodResults(self, panel, fits)
 
 
-def _by_column(values: Any, panel: Panel) -> Iterator[dict[str, float] | None]:
+def _by_column(values: Any, panel: Panel) -> list[dict[str, float] | None]:
     """Each column's own values by name."""
     given = {} if values is None else dict(values.items())
     common = {name: value for name, value in given.items() if not isinstance(name, tuple)}
@@ -70,7 +82,7 @@ def _by_column(values: Any, panel: Panel) -> Iterator[dict[str, float] | None]:
             if len(key) != 2 or key[0] not in own:
                 raise ValueError(f"{key!r} is not (column, name); the columns are {list(own)}")
             own[key[0]][key[1]] = value
-    return iter([(common | named) or None for named in own.values()])
+    return [(common | named) or None for named in own.values()]
 
 
 class ColumnLikelihood(Likelihood):

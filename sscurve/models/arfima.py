@@ -57,7 +57,7 @@ class ARFIMALikelihood(ARIMALikelihood):
 
     def __init__(self, series: Panel, p: int, q: int, memory: float, memory_se: float, mean: float) -> None:
         whole = max(0, math.floor(memory + 0.5))
-        super().__init__(series, p, whole, q, constant=memory == 0)
+        super().__init__(series, p, whole, q, demeaned=memory != 0)
         self.memory, self.memory_se, self.fraction, self.mean = memory, memory_se, memory - whole, mean
         self.y = self.engine.y[0]
         seen = np.flatnonzero(self.y == self.y)

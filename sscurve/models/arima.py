@@ -9,15 +9,17 @@ import numpy as np
 from sscurve.core.arrays import Floats
 from sscurve.core.model import FitError, check_count
 from sscurve.core.panel import Panel
-from sscurve.kalman.columns import SeriesLikelihoodModel
-from sscurve.kalman.estimation import MAX_ITERATIONS
+from sscurve.kalman.columns import Search, SeriesLikelihoodModel
+from sscurve.kalman.likelihood import Likelihood
 from sscurve.kalman.linear_results import LinearResults
 from sscurve.kalman.search import Optimum, maximise
-from sscurve.models.series.arma import SHARED_STATES, ARIMALikelihood
+from sscurve.models.series.arma import ARIMALikelihood
 from sscurve.models.series.variation import observed, require_noise
 
 # KPSS statistics that call for a first difference (5%) and a second (1%), which extrapolates the last slope.
 _NOT_STATIONARY = (0.463, 0.739)
+_STATES = 3  # of the ARMA part, which allow p ≤ 3 and q ≤ 2
+_RANKING = Search(starts=1, maxiter=50)  # a longer climb is creeping along roots that cancel
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,12 @@ class ARIMA(SeriesLikelihoodModel):
         object.__setattr__(self, "order", tuple(map(int, self.order)))
 
     def series_likelihood(self, series: Panel) -> ARIMALikelihood:
-        if self.order is None:
+        return ARIMALikelihood(series, *self.order) if self.order else _best_order(series)[0]
+
+    def estimate(self, series: Panel, search: Search) -> tuple[Likelihood, Optimum]:
+        if self.order is None and search.start_params is search.fixed is None and search == Search():
             return _best_order(series)
-        return ARIMALikelihood(series, *self.order, constant=self.order[1] == 0)
+        return super().estimate(series, search)
 
     def results(self, likelihood: ARIMALikelihood, optimum: Optimum) -> "ARIMAResults":
         model = self if self.order else ARIMA((likelihood.p, likelihood.d, likelihood.q))
@@ -58,25 +63,24 @@ class ARIMAResults(LinearResults):
         return self.model.order
 
 
-def _best_order(series: Panel) -> ARIMALikelihood:
+def _best_order(series: Panel) -> tuple[ARIMALikelihood, Optimum]:
     """One climb ranks each order. The best whose full search also ends on a peak is chosen."""
     values = observed(series.values[:, 0], 8)
     d = _differences(values)
 
-    def search(likelihood: ARIMALikelihood, starts: int | None) -> Optimum:
-        return maximise(likelihood, starts, None, None, MAX_ITERATIONS, 0)
-
     def bic(likelihood: ARIMALikelihood) -> float:
-        return (likelihood.p + likelihood.q) * math.log(len(values) - d) - 2 * search(likelihood, 1).llf
+        llf = maximise(likelihood, *_RANKING).llf
+        return (likelihood.p + likelihood.q) * math.log(len(values) - d) - 2 * llf
 
+    # Each number of states compiles the filter anew, so the candidates share one.
     candidates = [
-        ARIMALikelihood(series, p, d, q, constant=d == 0)
-        for p, q in product(range(SHARED_STATES + 1), range(SHARED_STATES))
+        ARIMALikelihood(series, p, d, q, least_states=_STATES)
+        for p, q in product(range(_STATES + 1), range(_STATES))
         if 5 * (p + q) <= len(values)
     ]
     for likelihood in sorted(candidates, key=bic):
-        if search(likelihood, None).converged:
-            return likelihood
+        if (optimum := maximise(likelihood, *Search())).converged:
+            return likelihood, optimum
     raise FitError("no order of ARIMA could be fitted")
 
 

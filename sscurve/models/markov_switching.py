@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sscurve.core.model import check_count, check_types
 from sscurve.core.panel import Panel
-from sscurve.kalman.columns import SeriesLikelihoodModel
+from sscurve.kalman.columns import Search, SeriesLikelihoodModel
 from sscurve.kalman.hamilton import count_paths
 from sscurve.kalman.search import Optimum
 from sscurve.models.series.switching import SwitchingLikelihood
@@ -24,8 +24,6 @@ class MarkovSwitching(SeriesLikelihoodModel):
     switching_ar: bool = True
     switching_variance: bool = True
 
-    search = maximise_stable
-
     def __post_init__(self) -> None:
         check_types(self)
         check_count("regimes", self.regimes, 2)
@@ -36,6 +34,10 @@ class MarkovSwitching(SeriesLikelihoodModel):
         return SwitchingLikelihood(
             series, int(self.regimes), int(self.order), bool(self.switching_ar), bool(self.switching_variance)
         )
+
+    def estimate(self, series: Panel, search: Search) -> tuple[SwitchingLikelihood, Optimum]:
+        likelihood = self.series_likelihood(series)
+        return likelihood, maximise_stable(likelihood, search)
 
     def results(self, likelihood: SwitchingLikelihood, optimum: Optimum) -> SwitchingResults:
         return SwitchingResults(self, likelihood, optimum)

@@ -21,23 +21,26 @@ from sscurve.models.series.centred import CentredLikelihood
 from sscurve.models.series.partials import from_partials, to_partials
 from sscurve.models.series.variation import observed, require_noise
 
-# Each number of states compiles the filter anew, so all the small orders share one size.
-SHARED_STATES = 3
 # Moduli of an AR root and an MA root, as starts: for real roots, and for complex pairs.
-_CANCELLING = ((0.9, 0.9), (0.97, 0.995), (0.995, 0.9995))
+_CANCELLING = ((0.9, 0.9), (0.995, 0.9995))
 _CYCLES = ((0.96, 0.995), (0.98, 0.95))
 _FREQUENCIES = 100
 
 
 class ARIMALikelihood(CentredLikelihood):
+    """There is a `const` when d is zero, unless the series is already `demeaned`."""
+
     ranking_tolerance = 1e-8
 
-    def __init__(self, series: Panel, p: int, d: int, q: int, constant: bool) -> None:
+    def __init__(
+        self, series: Panel, p: int, d: int, q: int, demeaned: bool = False, least_states: int = 1
+    ) -> None:
+        constant = d == 0 and not demeaned
         self.p, self.d, self.q, self.constant = p, d, q, constant
         constraints = {"const": FREE} if constant else {}
         constraints |= lag_constraints("ar", p) | lag_constraints("ma", q) | {"sigma2": POSITIVE}
         needed = max(p, q + 1)
-        starts = [DIFFUSE] * d + [STATIONARY] * max(needed, SHARED_STATES)
+        starts = [DIFFUSE] * d + [STATIONARY] * max(needed, least_states)
         names = [f"difference.{j}" if j else "level" for j in range(d)] + [f"arma.{j}" for j in range(needed)]
         super().__init__(series, constraints, starts, names)
         self._sizes = p, d, q, len(starts)
@@ -80,7 +83,7 @@ class ARIMALikelihood(CentredLikelihood):
                     )
             if min(self.p, self.q) > 1:
                 yield from self._cycles()
-            yield from (self.scatter(rng) for _ in range(2 * (self.p + self.q - 1)))
+            yield from (self.scatter(rng) for _ in range(2 * (self.p + self.q - 1 - bool(self.p))))
 
     def why_impossible(self, params: Floats) -> str:
         return "the autoregression is not stationary"

@@ -44,9 +44,8 @@ class StructuralLikelihood(CentredLikelihood):
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
         """Rival peaks put the movement down to different shocks, so each variance in turn takes the lead."""
         guess = self.start_params
-        for lead in np.eye(len(guess), dtype=bool):
-            yield np.where(lead, 0.3 * guess.sum(), 1e-3 * guess)
-        yield guess * np.array([3.0, 1e-3, 1e-3])[: len(guess)] + guess.sum() * (np.arange(len(guess)) == 0)
+        leads = np.append(3 * guess[0] + guess.sum(), np.full(len(guess) - 1, 0.3 * guess.sum()))
+        return iter(np.where(np.eye(len(guess), dtype=bool), leads, 1e-3 * guess))
 
 
 @kernel

@@ -33,9 +33,9 @@ VARIANCE_FLOOR = 1e-4  # as a share of the one-regime variance
 # in a fit that BIC does not strongly prefer to a single regime, since chance alone throws those up.
 FEW_DATES, SMALL_VARIANCE = 5, 0.25
 _LONGEST_STAY = 1 - 1e-6  # two regimes that are never left have no stationary law to start from
-_DRAWS = (Starts.lasting, 80), (Starts.passing, 32)  # and how many of each kind, for each regime
+_DRAWS = (Starts.lasting, 56), (Starts.passing, 48)  # and how many of each kind, for each pair of regimes
 _EM_ROUNDS = 5, 10, 10, 10, 10, 10  # steps
-_SAME, _NEAR = 0.01, 1.0  # differences in log-likelihood
+_SAME = 0.01  # a difference in log-likelihood
 _MOST_CLIMBS, _LAST_RESORTS = 20, 80
 
 
@@ -199,13 +199,15 @@ class SwitchingLikelihood(Likelihood):
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
         """The best of many random starts, for as long as they come near the leader or it is false.
 
-        Where regimes are weak, peaks are many and close, and more starts are drawn.
+        Where regimes are weak, peaks are many and close, and three times as many are drawn.
         """
         yield from self.starts.alternating()
+        near = len(self.param_names) / 8  # what EM may still have to gain
         for draw, count in _DRAWS:
-            starts = draw(self.starts, rng, count * self.k // (1 if leader.llf < self._convincing else 4))
+            size = count * math.comb(self.k, 2) * (3 if leader.llf < self._convincing else 1)
+            starts = draw(self.starts, rng, size)
             for start, height in self._screen(starts)[:_MOST_CLIMBS]:
-                if height < leader.llf - _NEAR and not self.is_spurious(leader.params):
+                if height < leader.llf - near and not self.is_spurious(leader.params):
                     break
                 yield start
         for _ in range(_LAST_RESORTS):

@@ -1,36 +1,30 @@
 """Keeps every regime from being explosive, by searching over partial autocorrelations within ±1."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.jit import kernel
+from sscurve.kalman.columns import Search
 from sscurve.kalman.constraints import between
-from sscurve.kalman.likelihood import Leader, Params
+from sscurve.kalman.likelihood import Leader
 from sscurve.kalman.search import Optimum, first_start, maximise
 from sscurve.models.series.partials import from_partials, to_partials
 from sscurve.models.series.switching import Passes, SwitchingLikelihood
 from sscurve.models.series.switching_kernels import FIRST_LAG
 
 
-def maximise_stable(
-    likelihood: SwitchingLikelihood,
-    starts: int | None,
-    start_params: Params | None,
-    fixed: Mapping[str, float] | None,
-    maxiter: int,
-    seed: int,
-) -> Optimum:
+def maximise_stable(likelihood: SwitchingLikelihood, search: Search) -> Optimum:
     """One lag is its own partial autocorrelation, and a fixed coefficient has no counterpart among them."""
     lags = likelihood.slots[:, FIRST_LAG:]
-    start, estimated = first_start(likelihood, start_params, fixed)
+    start, estimated = first_start(likelihood, search.start_params, search.fixed)
     likelihood.held = np.where(estimated, np.nan, start)
     if likelihood.order < 2 or not estimated[lags].all():
-        return maximise(likelihood, starts, start_params, fixed, maxiter, seed)
+        return maximise(likelihood, *search)
     searched = _InPartials(likelihood)
-    own_start = None if start_params is None else searched.as_partials(start)
-    optimum = maximise(searched, starts, own_start, fixed, maxiter, seed)
+    own_start = None if search.start_params is None else searched.as_partials(start)
+    optimum = maximise(searched, *search._replace(start_params=own_start))
     # A unit root ties a regime's coefficients together, so none of them has a standard error.
     optimum.on_boundary[lags] = optimum.on_boundary[lags].any(axis=1, keepdims=True)
     return optimum._replace(params=_as_coefficients(optimum.params, likelihood.slots)[0])

@@ -47,21 +47,27 @@ class Starts:
         dates = rng.choice(len(weights), shape, p=weights / weights.sum())
         # Near a unit root a mean can lie far from the data.
         blur = np.where(rng.random(count) < 0.2, 3 * self.spread, 1.0) * rng.standard_normal(count)
-        means = (self._levels[dates[:, 1]] + blur)[:, None] - self._shocks[dates] * (np.arange(self._k) > 0)
-        means = rng.permuted(means, axis=1)
+        jumps = self._shocks[dates] * rng.lognormal(0.2, 0.4, shape) * (np.arange(self._k) > 0)
+        means = rng.permuted((self._levels[dates[:, 1]] + blur)[:, None] - jumps, axis=1)
         brief = np.arange(self._k) == rng.integers(self._k, size=(count, 1))
         stay = 1 - 10 ** rng.uniform(np.where(brief, -2.2, -2.4), np.where(brief, -0.3, -0.7))
         variances = rng.lognormal(np.where(brief, -0.5, -0.1), np.where(brief, 0.5, 0.2))
-        u, to_unit_root = rng.random((*shape, 1)), (1 - self._phi.sum()) * np.eye(1, len(self._phi))
-        phi = self._phi + np.where(brief[..., None], -1.3 * u**2 * self._phi, u * to_unit_root)
+        u = rng.random((*shape, 1))
+        phi = np.where(brief[..., None], (1 - 1.3 * u**2) * self._phi, _toward_unit_root(self._phi, u))
         return self._pack(stay, means, variances, phi)
 
     def passing(self, rng: np.random.Generator, count: int) -> Floats:
-        """Regimes that come and go, and differ in any way."""
+        """Regimes that come and go, and differ in any way.
+
+        Half of these lie far from the data, with roots so near one that their means act as drifts.
+        """
         shape = count, self._k
-        means = rng.choice([0.3, 1.0, self.spread], (count, 1)) * rng.standard_normal(shape)
-        stay, phi = 1 - rng.uniform(0.1, 1.1, shape).clip(max=0.995) ** 2, self._phi * (1 - rng.random((*shape, 1)) ** 3)
-        return self._pack(stay, means, rng.lognormal(-0.35, 1, shape), phi)
+        centre = rng.choice([0.3, 4.5], (count, 1)) * rng.standard_normal((count, 1))
+        gaps = rng.choice([0.3, 1.0, 2.0, 2 * self.spread], (count, 1)) * rng.standard_normal(shape)
+        stay = 1 - rng.uniform(0.1, 1.1, shape).clip(max=0.995) ** 2
+        phi = self._phi * (1 - rng.random((*shape, 1)) ** 3)
+        phi = _toward_unit_root(phi, 1 - 1 / (1 + 3 * centre[..., None] ** 2))
+        return self._pack(stay, self.spread * centre + gaps, rng.lognormal(-0.35, 1, shape), phi)
 
     def _pack(self, stay: Any, means: Floats, variances: Any, phi: Floats) -> Floats:
         """`means` (start, regime) and `variances` are relative to the one regime."""
@@ -73,3 +79,8 @@ class Starts:
         params[:, slots[:, VARIANCE]] = self.variance * variances
         params[:, slots[:, FIRST_LAG:]] = phi
         return params
+
+
+def _toward_unit_root(phi: Floats, share: Floats) -> Floats:
+    """The first lag takes this share of what the lags, along the last axis, lack of summing to one."""
+    return phi + share * (1 - phi.sum(axis=-1, keepdims=True)) * np.eye(1, phi.shape[-1])

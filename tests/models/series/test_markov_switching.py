@@ -1,13 +1,20 @@
+import math
 from itertools import product
 
+import numba
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 from scipy.stats import norm
 
 import sscurve as ss
+from benchmarks.stress import case
+from sscurve.models.series.exponential import vector_exp
 from sscurve.models.series.switching import Regimes
+from sscurve.models.series.switching_em import improve
 from tests.derivatives import assert_score_is_exact
 from tests.reference import reference_series, reference_yields
 
@@ -191,3 +198,45 @@ def test_too_many_regime_paths_are_refused_at_once():
         ss.MarkovSwitching(3, 10**9)
     with pytest.raises(ValueError, match="fewer regimes or lags"):
         ss.MarkovSwitching(2, 11).fit(np.arange(20_000.0))
+
+
+@pytest.mark.parametrize("settings", [(2, 0), (2, 1), (2, 2), (3, 0), (2, 1, False, False)], ids=str)
+def test_em_returns_to_the_peak_and_keeps_what_is_held(settings):
+    fit = ss.MarkovSwitching(*settings).fit(two_regimes())
+    own, (_, low, high) = fit.likelihood, fit.likelihood.bounds.copy()
+    chances = slice(own.k * (own.k - 1))
+    low[chances], high[chances] = 1e-6, 1 - 1e-6
+    low[-1] = high[-1] = fit.estimates[-1]
+    points = (0.9 * fit.estimates).clip(low, high)[None]
+    assert own.value(points[0]) < fit.llf - 3
+    llf, dates = improve(own.dims, own.slots, own.regimes, own.windows, points, low, high, 40)
+    assert llf[0] == own.value(points[0]) == pytest.approx(fit.llf, abs=0.01)
+    assert points[0, -1] == fit.estimates[-1]
+    assert_allclose(dates[0], own.usable @ fit.states.smoothed, atol=0.5)
+
+
+@pytest.mark.parametrize("number", [9, 177, 1461, 1581, 1665, 2565, 2853, 2973, 3357, 3597, 17541, 21573])
+def test_a_far_wider_search_finds_no_higher_peak_among_weak_regimes(number):
+    y, model = case(number)[1], ss.MarkovSwitching()
+    assert model.fit(y).llf > model.fit(y, starts=300, seed=1).llf - 0.1
+
+
+@pytest.mark.parametrize("number", [429, 2601, 4581, 6873])
+def test_lucky_dates_that_barely_satisfy_bic_are_no_regime(number):
+    fit = ss.MarkovSwitching().fit(case(number)[1], starts=300, seed=1)
+    assert fit.params["sigma2[0]"] > 0.1 * fit.params["sigma2[1]"]
+
+
+@given(st.floats(-600, 0))
+def test_the_vector_exponential_equals_the_librarys(x):
+    assert _exp(x) == pytest.approx(math.exp(x), rel=1e-15, abs=0)
+
+
+def test_the_vector_exponential_keeps_nan_and_underflows_to_zero():
+    assert math.isnan(_exp(math.nan))
+    assert _exp(-800.0) == _exp(-math.inf) == 0
+
+
+@numba.njit
+def _exp(x):
+    return vector_exp(x)
