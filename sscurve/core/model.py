@@ -28,10 +28,16 @@ def check_count(name: str, value: object, least: int = 1) -> None:
 
 
 def check_types(settings: Any) -> None:
-    """Hold a dataclass's switches and numbers to their annotations, lest "no" count as true, or True as 1."""
+    """Hold a dataclass's switches and numbers to their annotations, lest "no" count as true, or True as 1.
+
+    NumPy's scalars become Python's, so that they compare, print and compute alike.
+    """
     for field in fields(settings):
         value = getattr(settings, field.name)
-        is_switch = isinstance(value, bool | np.bool_)
+        if isinstance(value, np.generic):
+            value = float(value) if isinstance(value, np.floating) else value.item()
+            object.__setattr__(settings, field.name, value)
+        is_switch = isinstance(value, bool)
         if field.type is bool and not is_switch:
             raise TypeError(f"{field.name} must be True or False, but got {value!r}")
         wants_number = field.type is float or (field.type == float | None and value is not None)

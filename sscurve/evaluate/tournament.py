@@ -89,7 +89,9 @@ def _walk_forward(panel: Panel, initial: int, step: int, horizons: Steps) -> tup
 
 
 def _split(panel: Panel, split: float) -> tuple[Ints, Ints]:
-    training = int(split * len(panel) + 1e-9) if isinstance(split, float) and 0 < split < 1 else 0
+    training = (
+        int(split * len(panel) + 1e-9) if isinstance(split, float | np.floating) and 0 < split < 1 else 0
+    )
     if not 0 < training < len(panel):
         raise ValueError(f"split must be the share of rows to train on, such as 0.8, but got {split!r}")
     return np.array([training]), as_horizons(len(panel) - training)

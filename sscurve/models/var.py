@@ -34,6 +34,7 @@ class VAR(Model):
 
     def __post_init__(self) -> None:
         check_count("order", self.order)
+        check_types(self)
         object.__setattr__(self, "select", own_selector(self.select))
         if self.features is None:
             if self.select is not None:

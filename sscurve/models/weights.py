@@ -74,6 +74,7 @@ class PastErrors(ABC):
     replays: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
+        check_types(self)
         check_count("initial", self.initial)
         check_count("step", self.step)
         if self.window is not None:
