@@ -46,10 +46,13 @@ def plot_direction(race: TournamentResults, by: By = "horizon", *, ax: Target = 
 
 @styled
 def plot_cells(race: TournamentResults, model: str | None = None, *, ax: Target = None) -> Figure:
-    """One model's relative RMSE in every cell; by default the best's. A star marks Diebold-Mariano p < 0.05."""
+    """One model's relative RMSE in every cell; by default the best's. A star marks Diebold-Mariano p < 0.05.
+
+    Both charge for failed forecasts.
+    """
     require(race, "leaderboard", "a tournament's results")
     tests = race.significance([next(iter(contenders(race)), race.names[0]) if model is None else model])
-    table = _by_cell(race, tests, "relative_rmse")
+    table = _by_cell(race, tests, "charged_rmse").where(_by_cell(race, tests, "n") > 0)
     figure, (ax,) = canvas_for_rows(ax, len(table))
     starred = _by_cell(race, tests, "dm_pvalue").to_numpy() < SIGNIFICANT
     heat_map(ax, table, _badness(table), _ratio, marked=starred, key=_RATIO_KEY)

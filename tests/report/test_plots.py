@@ -151,6 +151,15 @@ def test_stars_mark_the_significant_cells(race):
     assert any(starred)
 
 
+def test_the_cells_of_a_model_that_fails_show_the_score_that_the_stars_test(y):
+    models = {"Patchy": Drift(0.01, fails_at=range(60, 100)), "Wild": Drift(1.0)}
+    race = ss.tournament(models, y, initial=60, horizons=[1], n_jobs=1)
+    tests = race.significance(["Patchy"])
+    shown = [float(text.get_text().rstrip("*")) for text in report.plot_cells(race, "Patchy").axes[0].texts]
+    assert shown == pytest.approx(tests["charged_rmse"].tolist(), rel=0.01)
+    assert (tests["charged_rmse"] > 1.5 * tests["relative_rmse"]).all()
+
+
 def test_winners_take_their_legend_s_colour_and_a_cell_that_all_lose_is_the_random_walk_s(race, y):
     ax = report.plot_winners(race).axes[0]
     names = np.array([text.get_text() for text in ax.get_legend().get_texts()])
