@@ -7,6 +7,7 @@ from sscurve.core.arrays import ROUNDING, Floats
 from sscurve.core.panel import Data, as_panel
 
 _MIN_OBSERVATIONS = 12
+_COLLINEAR = 1e-9  # in standard deviations
 _FACTS = [
     *("n", "mean", "std", "min", "max", "phi"),
     *("adf_level", "adf_level_pvalue", "adf_change", "adf_change_pvalue"),
@@ -57,12 +58,25 @@ def _facts(levels: Floats) -> dict[str, float]:
 
 
 def _adf(series: Floats) -> tuple[float, float]:
-    # arch chooses the lags from one factorisation, where statsmodels fits a regression for each.
-    from arch.unitroot import ADF
-    from arch.utility.exceptions import InfeasibleTestException
+    """statsmodels' `adfuller`, with the lags chosen from one factorisation instead of a regression for each."""
+    from statsmodels.tsa.adfvalues import mackinnonp
 
-    try:
-        test = ADF((series - series.mean()) / series.std())
-        return test.stat, test.pvalue
-    except InfeasibleTestException:  # a long peg makes the lags collinear
+    most = min(int(np.ceil(12 * (len(series) / 100) ** 0.25)), len(series) // 2 - 2)
+    series = (series - series.mean()) / series.std()
+    R, n = _dickey_fuller_root(series, most)
+    if np.abs(R.diagonal()).min() < _COLLINEAR:  # as in a long peg
         return np.nan, np.nan
+    # Below R's first k rows, its last column holds what the first k regressors leave unexplained.
+    unexplained = np.cumsum(R[::-1, -1] ** 2)[::-1][2:]
+    aic = n * np.log(unexplained) + 2 * np.arange(len(unexplained))
+    R, n = _dickey_fuller_root(series, int(aic.argmin()))
+    of_level = np.linalg.inv(R[:-1, :-1])[1]
+    statistic = of_level @ R[:-1, -1] / np.linalg.norm(of_level) / abs(R[-1, -1]) * np.sqrt(n - len(R) + 1)
+    return statistic, mackinnonp(statistic)
+
+
+def _dickey_fuller_root(series: Floats, lags: int) -> tuple[Floats, int]:
+    """The triangular factor of [1, y(t−1), Δy(t−1) … Δy(t−lags), Δy(t)], and its number of dates."""
+    changes = np.lib.stride_tricks.sliding_window_view(np.diff(series), lags + 1)[:, ::-1]
+    table = np.column_stack([np.ones(len(changes)), series[lags:-1], changes[:, 1:], changes[:, 0]])
+    return np.linalg.qr(table, mode="r"), len(table)

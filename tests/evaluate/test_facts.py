@@ -44,3 +44,16 @@ def test_a_peg_that_leaves_nothing_to_regress_on_has_no_unit_root_test(pegged):
     series.iloc[pegged] = 0.25
     facts = ss.describe(series).iloc[0]
     assert np.isnan(facts["adf_level"]) and facts["kurtosis"] > 3
+
+
+@pytest.mark.parametrize("n", [12, 13, 17, 21, 40, 300])
+@pytest.mark.parametrize("pegged", [0, 0.6])
+def test_unit_root_tests_equal_statsmodels_at_any_length(n, pegged):
+    series = ss.datasets.us_zero_coupon().iloc[-n:, 0].copy()
+    series.iloc[n // 5 : int(n * pegged)] = 0.25
+    facts = ss.describe(series).iloc[0]
+    for name, values in ("level", series), ("change", series.diff().dropna()):
+        test = adfuller(values, result_object=True)
+        np.testing.assert_allclose(
+            facts[[f"adf_{name}", f"adf_{name}_pvalue"]], [test.statistic, test.pvalue]
+        )
