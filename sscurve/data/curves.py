@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from sscurve.core.maturity import as_maturities, normalise
 from sscurve.data.cells import as_text
-from sscurve.data.issuers import issuers_of
+from sscurve.data.issuers import are_rivals, issuers_in
 from sscurve.data.labels import Term, find_maturities
 from sscurve.data.layout import NoTableError
 from sscurve.data.table import Series, Table
@@ -116,7 +117,7 @@ def _terms(table: Table, series: Sequence[Series], unit: str | None) -> dict[Ser
 
 
 def _one_curve(table: Table, terms: dict[Series, Term], *, join: bool) -> Curve:
-    """Families of labels join up if they differ as bills and bonds do, and share no maturity."""
+    """Families of labels join up if they cover different stretches, as bills and bonds do, of one issuer."""
     families = defaultdict(set)
     for term in terms.values():
         families[term.family].add(term.years)
@@ -132,13 +133,23 @@ def _one_curve(table: Table, terms: dict[Series, Term], *, join: bool) -> Curve:
         twin = chosen.setdefault(term.years, one)
         if twin is not one and not table.frame([one], [0]).equals(table.frame([twin], [0])):
             raise ValueError(_two_curves(twin, one))
-    (first, issuer), *others = issuers_of(
-        {one: terms[one] for one in chosen.values()}, table.captions
-    ).items()
-    for one, other in others:
-        if other != issuer and not join:
-            raise ValueError(f"{_two_curves(first, one)}; {IF_ONE_CURVE}")
-    return Curve({one: years for years, one in sorted(chosen.items())}, issuer)
+    issuers = {one: issuers_in([terms[one].family, *one.labels]) for one in chosen.values()}
+    if not join:
+        for first, second in pairwise(sorted(curves, key=min)):
+            if min(second) < max(first) and first != second:
+                pair = (next(s for s in terms if families[terms[s].family] is f) for f in (first, second))
+                raise ValueError(f"{_two_curves(*pair)}; {IF_ONE_CURVE}")
+        _check_one_issuer(issuers, terms)
+    return Curve({one: years for years, one in sorted(chosen.items())}, frozenset().union(*issuers.values()))
+
+
+def _check_one_issuer(issuers: dict[Series, frozenset[str]], terms: dict[Series, Term]) -> None:
+    """Beside bonds that go by maturity alone, "Italy 10Y" names its issuer because that is another."""
+    bare = {one: frozenset(["bare"]) for one in issuers if not terms[one].family and terms[one].years > 1}
+    named = {issuer or bare.get(one, issuer): one for one, issuer in issuers.items()}
+    for first, second in combinations(named, 2):
+        if are_rivals(first, second):
+            raise ValueError(f"{_two_curves(named[first], named[second])}; {IF_ONE_CURVE}")
 
 
 def _two_curves(first: Series, second: Series) -> str:

@@ -52,27 +52,31 @@ def _from_day_numbers(cells: Cells, program: str | None) -> Stamps:
 
 
 def _counting_program(numbers: Ints) -> str:
-    """The one program whose day 0 makes a calendar of the numbers. Large ones can only be Excel's."""
+    """Large numbers can only be Excel's. Small ones are those of the one program that makes months of them.
+
+    Days of the week prove nothing: Stata's Sundays to Thursdays are Excel's Mondays to Fridays.
+    """
     readings = {program: np.datetime64(zero) + numbers for program, zero in DAY_ZERO.items()}
     rivals = [program for program in ("stata", "r") if readings[program].max() < _TOO_LATE]
-    tidy = [program for program in ("excel", *(rivals or ["excel1904"])) if _is_calendar(readings[program])]
+    suspects = ["excel", *(rivals or ["excel1904"])]
+    tidy = [
+        program
+        for program in (suspects if len(numbers) >= _NO_ACCIDENT else [])
+        if _bound_months(readings[program]) or (not rivals and _are_weekdays(readings[program]))
+    ]
     if rivals and len(tidy) == 1:
         return tidy[0]
     if not rivals and tidy != ["excel1904"] and numbers.min() >= 10_000:
         return "excel"
-    choices = (
-        f'date_format="{name}" for {readings[name][0]}'
-        for name in dict.fromkeys(["excel", *(rivals or tidy)])
-    )
+    choices = (f'date_format="{name}" for {readings[name][0]}' for name in suspects)
     raise ValueError(
         f"the date '{numbers[0]}' counts days, and programs count from different dates; "
         f"give {' or '.join(choices)}"
     )
 
 
-def _is_calendar(days: Stamps) -> bool:
-    mondays_to_fridays = set(pd.DatetimeIndex(days).day_of_week.unique()) == set(range(5))
-    return len(days) >= _NO_ACCIDENT and (mondays_to_fridays or _bound_months(days))
+def _are_weekdays(days: Stamps) -> bool:
+    return set(pd.DatetimeIndex(days).day_of_week.unique()) == set(range(5))
 
 
 def _bound_months(days: Stamps) -> bool:

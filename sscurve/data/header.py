@@ -7,7 +7,7 @@ from sscurve.core.maturity import normalise
 from sscurve.data.cells import is_number
 from sscurve.data.layout import Layout
 
-DETAIL = re.compile(r"unit|einheit|dimension|update|stand vom|collection|frequen|source|publi")
+_DETAIL = re.compile(r"unit|einheit|dimension|update|stand vom|collection|frequen|source|publi")
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _fitness_as_names(row: tuple[str, list[str]]) -> tuple[bool, ...]:
     caption, cells = row
     filled = [cell for cell in cells if cell]
     distinct = 10 * len(set(filled)) >= 9 * len(cells)
-    return distinct, not all(map(is_number, filled)), not DETAIL.search(caption.lower())
+    return distinct, not all(map(is_number, filled)), not _DETAIL.search(caption.lower())
 
 
 def _legend(rows: list[list[str]], columns: list[int]) -> dict[int, dict[int, str]]:

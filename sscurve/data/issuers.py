@@ -1,53 +1,48 @@
-"""Whether series belong to one curve. Their labels may differ in the instrument, and in nothing else."""
+"""Whose curve a label names.
+
+One issuer's bills and bonds are worded in endless ways, so only a known country, currency or rating counts.
+"""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 
-from sscurve.core.maturity import UNIT_OF_WORD
-from sscurve.data.dates import MONTH_OF_NAME
-from sscurve.data.header import DETAIL
-from sscurve.data.labels import Term, in_figures
-from sscurve.data.table import Series
+from sscurve.core.maturity import normalise
 
-# Words that one issuer's bills and bonds, or the sheets of one table, may differ in.
-_NEUTRAL = re.compile(
-    r"(t?bill|t?note|t?bond|gilt|bd|treasury|govt?|government|sovereign|securit(y|ie)|bench|constant|cmt|"
-    r"yield|yld|rate|interest|nominal|spot|zero|coupon|curve|market|secondary|discount|investment|basis|quoted|"
-    r"mid|average|index|percent|short|medium|long|term|end|maturitie|at|on|of|in|the|and|to|from|since|"
-    r"sheet|data|table|part|continued|current|present|recent|histor(y|ical)|archive|old|new|"
-    r"tabelle|feuil|hoja|bubill|schatz|bobl|bund|anleihen?|btf|btan|oat|bon|obligation|bot|btp|letra|bono|"
-    r"obligacione|cete)s?"
-)
-_INSTRUMENT_IN_CODE = re.compile(r"(?<=\w\w)gb$|(tb|gvb|gs)$")  # TB3MS beside GS10, and SETB3M beside SEGVB2Y
-
-
-def issuer_words(texts: Iterable[str]) -> frozenset[str]:
-    """The words that may say whose curve it is, such as a country, a currency or a rating."""
-    words = (word for text in texts for word in re.findall(r"[^\W\d_]+", in_figures(text)))
-    telling = (
-        _INSTRUMENT_IN_CODE.sub("", word)
-        for word in words
-        if not (
-            _NEUTRAL.fullmatch(word) or word in MONTH_OF_NAME or (UNIT_OF_WORD.get(word) and len(word) > 2)
-        )
-    )
-    return frozenset(filter(None, telling))
+# A market's two-letter code, and then the other words for it.
+_MARKETS = """
+    ar ars argentina argentine, at austria austrian, au aud australia australian, be belgium belgian,
+    br brl brazil brazilian, ca cad canada canadian, ch chf switzerland swiss, cl clp chile chilean,
+    cn cny china chinese, co cop colombia colombian, cz czk czech czechia, de germany german bund bunds,
+    dk dkk denmark danish, eg egp egypt egyptian, es spain spanish, fi finland finnish, fr france french oat,
+    gh ghs ghana, gr greece greek, hk hkd hong, hu huf hungary hungarian, id idr indonesia indonesian,
+    ie ireland irish, il ils israel israeli, in inr india indian, is isk iceland icelandic,
+    it italy italian btp, jp jpy japan japanese jgb, ke kes kenya kenyan, kr krw korea korean,
+    mx mxn mexico mexican, my myr malaysia malaysian, ng ngn nigeria nigerian, nl netherlands dutch,
+    no nok norway norwegian, nz nzd zealand, pe peru peruvian, ph php philippines philippine,
+    pk pkr pakistan, pl pln poland polish, pt portugal portuguese, ro ron romania romanian,
+    ru rub russia russian, se sek sweden swedish, sg sgd singapore, th thb thailand thai, tr turkey turkish,
+    tw twd taiwan, uk gbp kingdom britain british, us usd usa states ust, za zar africa african,
+    ea eur euro eurozone
+"""
+_BY_WORD = {word: code for code, *words in map(str.split, _MARKETS.split(",")) for word in words}
+_BY_WORD |= {"uk": "uk", "us": "us", "nz": "nz"} | {
+    grade: grade for grade in ("aaa", "aa", "bbb", "baa", "bb")
+}
+# Most codes are words too, so they count only at the start of a label, or of a ticker such as SEGVB2Y.
+_BY_START = {code: code for code in _BY_WORD.values()} | {"gb": "uk", "a": "a"}
+_START = re.compile(r"[\W\d_]*([a-z]{1,2}?)(?:(?<=\w\w)(?:tb|gv?b|gg))?(?![^\W\d_])")
 
 
-def issuers_of(terms: Mapping[Series, Term], captions: Sequence[str]) -> dict[Series, frozenset[str]]:
-    """From the label that gives each series' maturity, and from headings or keys in plain words."""
-    places = [
-        place
-        for place, caption in enumerate(captions)
-        if not DETAIL.search(caption.lower()) and _are_headings([one.labels[place] for one in terms])
-    ]
-    return {
-        one: issuer_words([term.family, *(one.labels[place] for place in places)])
-        for one, term in terms.items()
-    }
+def issuers_in(labels: Iterable[str]) -> frozenset[str]:
+    found = set()
+    for label in labels:
+        text = re.sub(r"\bu\.([sk])\b", r"u\1", normalise(label))
+        found |= {_BY_WORD[word] for word in re.findall(r"[^\W\d_]+", text) if word in _BY_WORD}
+        if (start := _START.match(text)) and start[1] in _BY_START:
+            found.add(_BY_START[start[1]])
+    return frozenset(found)
 
 
-def _are_headings(labels: list[str]) -> bool:
-    """As against descriptions, and codes that each series has to itself."""
-    codes = len(set(labels)) == len(labels) and all(re.fullmatch(r"[A-Z_.]{4,}", label) for label in labels)
-    return not codes and all(len(label) < 40 and not re.search(r"\d", in_figures(label)) for label in labels)
+def are_rivals(one: frozenset[str], other: frozenset[str]) -> bool:
+    """Whether each names an issuer that the other does not."""
+    return bool(one - other and other - one)

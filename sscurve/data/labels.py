@@ -48,7 +48,7 @@ class _RowReading(NamedTuple):
     unsettled: list[str]
 
 
-def in_figures(label: str) -> str:
+def _in_figures(label: str) -> str:
     return _IN_WORDS.sub(lambda word: str(_NUMBER_OF_WORD[word[1]]), _POINT.sub(".", normalise(label)))
 
 
@@ -119,7 +119,7 @@ def _read_row(series: Sequence[Series], place: int, caption: str, stated: str | 
     numbered: _Numbered = defaultdict(dict)
     caption_unit = _stated_unit(caption)
     for one in series:
-        label = in_figures(one.labels[place])
+        label = _in_figures(one.labels[place])
         parts = _ONE_NUMBER.fullmatch(label)
         if parts and re.fullmatch(r"[a-z]+\d{3,4}yr?", label) and int(parts[2]) % 25 == 0:
             numbered[parts[1], "hundredths"][one] = float(parts[2])

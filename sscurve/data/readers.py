@@ -11,7 +11,7 @@ from sscurve.core.maturity import PER_YEAR
 from sscurve.core.units import TO_PERCENT, Units
 from sscurve.data.body import Spelling
 from sscurve.data.curves import IF_ONE_CURVE, Columns, choose_curve, find_series, listed, matches, preference
-from sscurve.data.issuers import issuer_words
+from sscurve.data.issuers import are_rivals, issuers_in
 from sscurve.data.layout import NoTableError, titles
 from sscurve.data.sheets import Sheet
 from sscurve.data.source import Source, open_sheets
@@ -106,7 +106,7 @@ def read_yields(
         if units is None:
             check_not_discounts(y)
         left_out = table.names_beside(chosen) if columns is None else []
-        return _Part(sheet.name, y, left_out, issuer | issuer_words(titles(sheet)))
+        return _Part(sheet.name, y, left_out, issuer | issuers_in(titles(sheet)))
 
     def rank(sheet: Sheet) -> tuple[object, ...]:
         return curve not in (None, "all") and not matches(str(curve), titles(sheet)), *preference(
@@ -217,7 +217,7 @@ def _join_curves(parts: list[_Part], *, trust: bool) -> _Part:
     others = [part for part in others if part.sheet not in cuts]
     joined = _join([longest, *others])
     for part in others:
-        if part.issuer != longest.issuer and not trust:
+        if are_rivals(part.issuer, longest.issuer) and not trust:
             raise ValueError(
                 f"the sheets {longest.sheet!r} and {part.sheet!r} seem to hold different curves; "
                 f'choose one, as in sheet="{longest.sheet}", or {IF_ONE_CURVE}'

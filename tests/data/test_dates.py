@@ -173,11 +173,20 @@ def test_each_program_has_its_day_zero(program, cell):
 
 
 @pytest.mark.parametrize("program", ["excel", "stata", "r"])
-@pytest.mark.parametrize("freq", ["B", "BME", "BMS", "ME", "QE"])
+@pytest.mark.parametrize("freq", ["ME", "QE"])
 @pytest.mark.parametrize("end", ["1999-12-31", "2024-12-31"])
 def test_a_calendar_shows_whose_day_numbers_they_are(program, freq, end):
     days = pd.date_range(end=end, periods=200, freq=freq)
     assert parsed(*day_numbers(days, program)) == days.strftime("%Y-%m-%d").tolist()
+
+
+@pytest.mark.parametrize("program", ["stata", "r"])
+@pytest.mark.parametrize("week", ["Mon Tue Wed Thu Fri", "Sun Mon Tue Wed Thu", "Sat Sun Mon Tue Wed"])
+def test_a_working_week_does_not_show_whose_day_numbers_they_are(program, week):
+    days = pd.bdate_range("2019-05-21", periods=200, freq="C", weekmask=week)
+    with pytest.raises(ValueError, match=f'date_format="{program}" for 2019-05-21'):
+        parsed(*day_numbers(days, program))
+    assert parsed(*day_numbers(days, "excel")) == days.strftime("%Y-%m-%d").tolist()
 
 
 def test_day_numbers_that_fit_several_programs_are_asked_about():

@@ -330,6 +330,8 @@ TWO_ISSUERS = {
     "in the labels": ("Date,UK 3M,UK 2Y,US 10Y\n" + ROWS, {"curve": "uk"}),
     "with dots": ("Date,U.K. 3-month bill,U.K. 2-year bond,U.S. 10-year bond\n" + ROWS, {"curve": "k"}),
     "in codes": ("Date,DE3MT=RR,DE2YT=RR,IT10YT=RR\n" + ROWS, {"curve": "de"}),
+    "in tickers": ("Date,SETB3M,SEGVB2Y,USGVB10Y\n" + ROWS, {"columns": ["SETB3M", "SEGVB2Y"]}),
+    "after the maturity": ("Date,3M de,2Y de,10Y fr\n" + ROWS, {"curve": "de"}),
     "ratings": ("Date,AAA 3M,AAA 2Y,A 10Y\n" + ROWS, {"curve": "aaa"}),
     "one unnamed": ("Date,3M,2Y,Italy 10Y\n" + ROWS, {"columns": ["3M", "2Y"]}),
     "in headings": (",Austria,,Australia\nDate,3M,2Y,10Y\n" + ROWS, {"curve": "austria"}),
@@ -368,6 +370,17 @@ def test_two_issuers_are_not_joined_though_their_dates_differ():
     "header",
     [
         "DATE,TB3MS,GS2,GS10",
+        "DATE,DTB3M,DGS2Y,DGS10Y",
+        "Date,Treasury bills 3 month,Government of Canada 2 year,Government of Canada 10 year",
+        "Date,Treasury bill auction - average yields - 3 month,2 year,10 year",
+        "Title,3-month BABs/NCDs,Australian Government 2 year bond,Australian Government 10 year bond",
+        ",Bank bill yields,Secondary market government bond closing yields,\nDate,3 months,2 year,10 year",
+        "Date,Treasury bills - 3 months (tender rates),SA government 2 year,South African benchmark 10 year",
+        "Date,SETB3M,SEGVB2Y,SEGVB10Y",
+        "Date,3 Mo,UST 2 Yr,UST 10 Yr",
+        "Datum,Statsskuldväxel 3M,Statsobligation 2Y,Statsobligation 10Y",
+        "Date,3-Month Treasury Bill,Yield on U.S. Treasury Securities at 2-Year,US Treasury at 10-Year",
+        "Date,Germany 3M (EUR),Germany 2Y,Bund 10Y",
         "Date,UK 3M bill,UK 2Y gilt,UK 10Y gilt",
         "Fecha,Letras 3 meses,Bonos 2 años,Obligaciones 10 años",
         ",Bills,Bonds,\nDate,3M,2Y,10Y",
@@ -377,6 +390,11 @@ def test_two_issuers_are_not_joined_though_their_dates_differ():
 )
 def test_one_issuers_bills_and_bonds_are_joined(header):
     assert_same(read(f"{header}\n{ROWS}"))
+
+
+def test_one_issuers_sheets_are_joined_whatever_their_names():
+    sheets = {"Money market": sheet_of([1], "Treasury bills"), "Capital market": sheet_of([2, 3], "Canada")}
+    assert_same(read(workbook(**sheets)))
 
 
 def test_a_file_of_stata_day_numbers():
