@@ -2,7 +2,7 @@
 
     python -m benchmarks.stress [PANELS] [MODEL ...]
 
-Panel n takes the n-th model and the n-th kind in rotation, so `case(n)` reproduces any fault that is listed.
+Models and kinds of panel take turns by the panel's number, so `judge(name, n)` reproduces any fault that is listed.
 """
 
 import sys
@@ -18,6 +18,7 @@ from scipy.signal import lfilter
 import sscurve as ss
 from benchmarks.panels import convexity_weights, nelson_siegel
 from benchmarks.timing import print_table
+from sscurve.kalman import Matrices, StateSpace, between, variance
 from sscurve.kalman.estimation import LikelihoodResults
 
 # The units go unchecked, or a few panels that drift far above 40% would be taken for basis points and not fitted.
@@ -38,11 +39,29 @@ SERIES_MODELS = {
     "ARFIMA": ss.ARFIMA(),
 }
 MODELS = CURVE_MODELS | SERIES_MODELS
+# These take the same panels as the model named beside them.
+RIDERS = {
+    "KalmanDNS, two macro series": (ss.KalmanDNS(), "KalmanDNS"),
+    "StateSpace, trend and cycle": (
+        StateSpace(
+            lambda noise, level, shock, phi: Matrices([1, 1], [1, phi], [level, shock], noise),
+            {
+                "noise": variance(0.01),
+                "level": variance(0.03),
+                "shock": variance(0.03),
+                "phi": between(-1, 1, 0.5),
+            },
+            initial=["diffuse", "stationary"],
+        ),
+        "LocalLevel",
+    ),
+}
+FIRST_PANEL = 100_800  # the searches were tuned on lower numbers
 KINDS = ("short", "long", "gappy", "flat", "negative", "unit root", "40%")
 MATURITIES = np.array([0.25, 0.5, 1, 2, 3, 5, 7, 10, 15, 20, 30])
 OUTCOMES = ("fits", "refused", "not converged", "crashes", "non-finite", "false convergence", "beaten")
 # Starts of the wide search: 100, and more where the default itself makes dozens of climbs.
-WIDE_STARTS = dict.fromkeys(MODELS, 100) | {"MarkovSwitching": 300, "AFGNS": 200}
+WIDE_STARTS = dict.fromkeys(MODELS | RIDERS, 100) | {"MarkovSwitching": 300, "AFGNS": 200}
 
 
 def awkward_panel(kind: str, rng: np.random.Generator) -> pd.DataFrame:
@@ -78,6 +97,13 @@ def case(number: int) -> tuple[str, pd.DataFrame | pd.Series]:
     return name, y if name in CURVE_MODELS else y.iloc[:, 2]
 
 
+def macro_series(y: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """One that follows the short yield loosely, and one that owes it nothing."""
+    series = lfilter([1], [1, -0.9], rng.standard_t(6, (len(y), 2)), axis=0)
+    series[:, 0] += 0.5 * y.iloc[:, 0]
+    return pd.DataFrame(series, y.index, ["inflation", "output"])
+
+
 def gain_from_polishing(fit: LikelihoodResults) -> float:
     """What SciPy's bounded optimiser can add, in the parameters themselves."""
     likelihood, params = fit.likelihood, fit.estimates
@@ -94,39 +120,45 @@ def gain_from_polishing(fit: LikelihoodResults) -> float:
     ).fun
 
 
-def judge(number: int) -> tuple[str, str]:
-    name, y = case(number)
+def judge(name: str, number: int) -> str:
+    model, y = RIDERS[name][0] if name in RIDERS else MODELS[name], case(number)[1]
+    exog = macro_series(y, np.random.default_rng(number)) if "macro" in name else None
     try:
         with warnings.catch_warnings(action="error", category=RuntimeWarning):
-            fit = MODELS[name].fit(y)
+            fit = model.fit(y, exog)
             outputs = (fit.llf, fit.params, fit.states.smoothed, fit.get_forecast(12).conf_int())
             fit.summary()
+        if not all(np.isfinite(np.asarray(output)).all() for output in outputs):
+            return "non-finite"
+        if not fit.converged:
+            return "not converged"
+        if gain_from_polishing(fit) > 0.01:
+            return "false convergence"
+        wide = model.fit(y, exog, starts=WIDE_STARTS[name], seed=1)
     except ss.FitError:
-        return name, "refused"
+        return "refused"
     except Exception:
-        return name, "crashes"
-    if not all(np.isfinite(np.asarray(output)).all() for output in outputs):
-        return name, "non-finite"
-    if not fit.converged:
-        return name, "not converged"
-    if gain_from_polishing(fit) > 0.01:
-        return name, "false convergence"
-    wide = MODELS[name].fit(y, starts=WIDE_STARTS[name], seed=1)
-    return name, "beaten" if wide.llf > fit.llf + 0.1 else "fine"
+        return "crashes"
+    return "beaten" if wide.llf > fit.llf + 0.1 else "fine"
+
+
+def numbers_of(name: str, panels: int) -> range:
+    turn = list(MODELS).index(RIDERS[name][1] if name in RIDERS else name)
+    return range(FIRST_PANEL + turn, FIRST_PANEL + panels, len(MODELS))
 
 
 if __name__ == "__main__":
-    panels, chosen = int(sys.argv[1]) if len(sys.argv) > 1 else 3000, sys.argv[2:] or list(MODELS)
-    numbers = [number for number in range(panels) if list(MODELS)[number % len(MODELS)] in chosen]
+    panels, chosen = int(sys.argv[1]) if len(sys.argv) > 1 else 3000, sys.argv[2:] or [*MODELS, *RIDERS]
+    fits = [(name, number) for name in chosen for number in numbers_of(name, panels)]
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     faults = defaultdict(list)
-    for number, (name, outcome) in zip(numbers, Parallel(-1)(map(delayed(judge), numbers)), strict=True):
+    for (name, number), outcome in zip(fits, Parallel(-1)(delayed(judge)(*fit) for fit in fits), strict=True):
         for row in (name, "all"):
             counts[row].update(["fits", outcome])
         if outcome != "fine":
-            faults[outcome].append(number)
+            faults[f"{name}, {outcome}"].append(number)
     print_table(
         ["model", *OUTCOMES], ([row, *(counts[row][key] for key in OUTCOMES)] for row in [*chosen, "all"])
     )
-    for outcome, listed in faults.items():
-        print(f"{outcome}: {listed}")
+    for fault, listed in faults.items():
+        print(f"{fault}: {listed}")

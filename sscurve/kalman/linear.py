@@ -70,6 +70,10 @@ class LinearLikelihood(Likelihood):
     def value_by_date(self, params: Floats) -> Floats:
         return self.engine.filter(self.system(params)).loglike_by_date[self.dates]
 
+    def smooth(self, params: Floats) -> tuple[Floats, Floats]:
+        """The state's mean and covariance on each of the filter's dates."""
+        return self.engine.smooth(self.system(params))
+
 
 def on_even_grid(y: Floats, calendar: Calendar) -> tuple[Floats, Ints, int]:
     """Observations (series, date) on the longest step that divides every gap.

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sscurve.core.arrays import Bools, Floats
 from sscurve.core.model import FitError, check_count
-from sscurve.kalman.climb import IMPOSSIBLE, JOINED, PEAKED, Climb
+from sscurve.kalman.climb import EXHAUSTED, IMPOSSIBLE, JOINED, PEAKED, Climb
 from sscurve.kalman.constraints import HIGH, IS_FIXED, IS_VARIANCE, KIND, LOW, SCALE
 from sscurve.kalman.likelihood import SAME_OPTIMUM, Leader, Likelihood, Params
 
@@ -168,7 +168,7 @@ class _Search:
         converged = False
         params, llf, on_boundary, rising = self._try_bounds(self._cross_plateau(climb))
         for _ in range(_MAX_RESTARTS):
-            if climb.iterations >= self.maxiter or self._runs_away(climb):
+            if climb.status == EXHAUSTED or self._runs_away(climb):
                 break
             if converged := climb.status == PEAKED and climb.steepness < _FLAT and not rising:
                 break

@@ -93,6 +93,9 @@ class StateSpace(LikelihoodModel):
 class UserLikelihood(LinearLikelihood):
     """The engine's score is chained through the user's function by complex steps, which are exact."""
 
+    scattered_starts = 8
+    ranking_tolerance = 1e-5
+
     def __init__(self, model: StateSpace, panel: Panel) -> None:
         self.model, self.panel = model, panel
         self.param_names = [name for name, _ in model.params]
@@ -130,6 +133,14 @@ class UserLikelihood(LinearLikelihood):
             scaled = np.where(is_variance, factor, 1.0)
             while self.value(start * scaled) > self.value(start) + 1:
                 start *= scaled
+        return start
+
+    def scatter(self, rng: np.random.Generator) -> Floats:
+        """Rival peaks often have some variances at zero, or a parameter near the end of its interval."""
+        start, (kind, low, high) = super().scatter(rng), self.bounds
+        start[(kind == constraints.IS_VARIANCE) & (rng.random(len(start)) < 0.3)] *= 0.01
+        for i in np.flatnonzero(kind == constraints.IS_BETWEEN):
+            start[i] = low[i] + (high[i] - low[i]) * rng.beta(0.4, 0.4)
         return start
 
     def why_impossible(self, params: Floats) -> str:

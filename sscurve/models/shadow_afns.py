@@ -104,6 +104,9 @@ class ShadowLikelihood(CurveLikelihood):
     def value_by_date(self, params: Floats) -> Floats:
         return self.engine.filter(self.system(params), self.censored(self.unpack(params))).loglike_by_date
 
+    def smooth(self, params: Floats) -> tuple[Floats, Floats]:
+        return self.engine.smooth(self.system(params), self.censored(self.unpack(params)))
+
     def shape_at(self, decay: float) -> Floats:
         return np.array([decay, np.nanmin(self.panel.values) - 0.05])
 

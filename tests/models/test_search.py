@@ -7,14 +7,16 @@ from scipy.signal import lfilter
 
 import sscurve as ss
 from benchmarks.panels import simulated_panel
-from benchmarks.stress import MODELS, case
+from benchmarks.stress import MODELS, case, gain_from_polishing, judge
 from tests.reference import reference_yields
 
 # A stress panel, and the log-likelihood that a wide search reached on it.
 HIDDEN_PEAKS = {
     "a short sample with a singular Σ": (3, 183.663),
     "an MA root of one": (22, -791.701),
+    "a slow pair whose means bend the curve": (160, -493.882),
     "a second pair with a far slower decay": (184, 3887.565),
+    "a flat curve with a decay near zero": (288, 3054.173),
     "a flat curve with a far decay": (289, 5338.530),
     "a flat curve whose slope and curvature trade places": (290, 2443.994),
     "a faint factor stuck at no variance": (374, 3175.255),
@@ -22,6 +24,8 @@ HIDDEN_PEAKS = {
     "a small, fast pair beside that of AFNS": (568, 1716.215),
     "a faint curvature": (792, 5192.687),
     "an AR root beside an MA root of one": (946, -312.422),
+    "a singular Σ and a turning K": (961, 2784.797),
+    "a restless mix with far means": (1081, -875.324),
     "a break the size of one shock": (1137, 426.786),
     "a decay far below the guess": (2702, 2366.138),
 }
@@ -33,6 +37,36 @@ def test_a_wide_search_does_not_beat_the_default(number, height):
     fit = MODELS[name].fit(y)
     assert fit.converged
     assert fit.llf > height - 0.1
+
+
+@pytest.mark.parametrize("number", [700, 1302, 2892])
+def test_a_plateau_is_not_taken_for_a_peak(number):
+    name, y = case(number)
+    fit = MODELS[name].fit(y)
+    assert not fit.converged or gain_from_polishing(fit) < 0.01
+
+
+@pytest.mark.parametrize("number", [103, 127, 271, 823])
+def test_a_users_system_is_searched_near_its_bounds(number):
+    assert judge("StateSpace, trend and cycle", number) == "fine"
+
+
+@pytest.mark.parametrize(
+    ("model", "panel", "rows", "height"),
+    [
+        (ss.AFNS(), "ea_ecb_aaa", slice(49, 243), 1800.244),
+        (ss.AFNS(), "us_fama_bliss_dl2006", slice(194, 336), 2332.120),
+        (ss.AFNS(0.4), "us_gsw", slice(254, 394), 3149.002),
+    ],
+)
+def test_the_stretch_of_the_curve_that_fits_best_is_found(model, panel, rows, height):
+    assert model.fit(reference_yields(f"{panel}_monthly").iloc[rows]).llf > height - 0.1
+
+
+def test_a_climb_that_crawls_far_below_the_leader_is_dropped():
+    fit = ss.JSZ().fit(reference_yields("us_fama_bliss_cdr2011_monthly"))
+    assert fit.llf > 2559.5
+    assert fit.optimum.evaluations < 6000
 
 
 def test_a_restless_mix_is_found_on_recent_japanese_yields():
@@ -92,3 +126,14 @@ def test_a_series_far_from_zero_converges(model):
 
 def test_the_bound_settles_on_the_highest_of_its_close_peaks_in_japan():
     assert ss.ShadowAFNS(None).fit(reference_yields("jp_mof_monthly")).llf > 6366.0
+
+
+def test_a_shadow_peak_is_judged_by_the_filter_with_the_bound():
+    fit = ss.ShadowAFNS(0.5).fit(ss.datasets.us_zero_coupon().iloc[:120], starts=1)
+    np.testing.assert_allclose(fit.likelihood.factors_at(fit.estimates).path, fit.states.smoothed)
+
+
+def test_checking_for_a_plateau_does_not_use_up_the_iterations():
+    y = ss.datasets.us_zero_coupon()
+    needed = next(n for n in range(10, 99) if ss.AFNS().fit(y, starts=1, maxiter=n).converged)
+    assert ss.AFNS().fit(y, starts=2, maxiter=needed + 1).converged

@@ -79,7 +79,7 @@ class FactorPeaks(FactorStarts):
         """A search asks several times about one peak, so the last answer is kept."""
         last, key = self._last_smoothed, params.tobytes()
         if last is None or last[0] != key:
-            path, covariances = (moment[self._sample] for moment in self.engine.smooth(self.system(params)))
+            path, covariances = (moment[self._sample] for moment in self.smooth(params))
             unknown = np.abs(covariances.diagonal(axis1=1, axis2=2).mean(axis=0)) + 1e-12 * self._spread
             last = self._last_smoothed = key, Smoothed(path, unknown, unknown / (unknown + path.var(axis=0)))
         return last[1]
