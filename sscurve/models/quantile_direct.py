@@ -57,10 +57,11 @@ class QuantileDirect(Model):
 
     def regression(self, level: float) -> Direct:
         from sklearn.base import clone
-        from sklearn.linear_model import QuantileRegressor
+
+        from sscurve.models.quantile_lasso import QuantileLasso
 
         # The noise in the loss's slope goes as √(q(1 − q)), so the penalty does too.
-        default = QuantileRegressor(alpha=_PENALTY * (level * (1 - level)) ** 0.5)
+        default = QuantileLasso(alpha=_PENALTY * (level * (1 - level)) ** 0.5)
         estimator = default if self.estimator is None else clone(self.estimator)
         return Direct(estimator.set_params(quantile=level), self.features, target="change")
 

@@ -113,6 +113,22 @@ def test_quantile_regression_equals_statsmodels():
         assert found[level].item() == pytest.approx(y.iloc[-1] + line @ [1, x["x"].iloc[-1]], abs=1e-4)
 
 
+@pytest.mark.parametrize("quantile", [0.025, 0.5, 0.9])
+@pytest.mark.parametrize("alpha", [0.0, 0.05, 5.0])
+def test_the_dual_lasso_equals_scikit_learns_primal(quantile, alpha):
+    from sklearn.linear_model import QuantileRegressor
+
+    from sscurve.models.quantile_lasso import QuantileLasso
+
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((101, 5)) * [1, 1, 1, 1, 0]
+    y = 2 + X @ [1, -1, 0.1, 0, 0] + rng.standard_t(3, 101)
+    ours, theirs = (
+        kind(quantile=quantile, alpha=alpha).fit(X, y) for kind in (QuantileLasso, QuantileRegressor)
+    )
+    assert_allclose([ours.intercept_, *ours.coef_], [theirs.intercept_, *theirs.coef_], atol=1e-8)
+
+
 def test_quantiles_never_cross_even_where_the_regressions_do():
     from sklearn.linear_model import QuantileRegressor
 
