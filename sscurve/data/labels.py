@@ -151,7 +151,7 @@ def _infer(spelled: dict[Series, Term], numbered: _Numbered, place: int, stated:
         elif heading:
             per_year = PER_YEAR[heading]
         elif kin and stem and max(kin) <= 1:
-            per_year = 1
+            per_year = 12 if family.endswith("tb") else 1  # FRED's bill DTB3, but its bond DGS3
         elif stem and len(distinct) == 1 and (spelled or len(numbered) > 1):
             continue  # a lone code, such as M2 or SP500
         elif "#" in stem and (spelled or any("#" not in other for other in stems)):

@@ -413,3 +413,7 @@ def test_hours_across_the_autumn_clock_change():
     )
     with pytest.raises(ValueError, match="clocks went back"):
         read(CURVE.set_axis(hours.tz_localize(None)).to_csv())
+
+
+def test_freds_bills_count_months():
+    assert read("DATE,DTB3,DTB6,DTB1YR\n" + ROWS).columns.tolist() == [0.25, 0.5, 1]
