@@ -20,9 +20,10 @@ from sscurve.core.foreign import fit_any, is_foreign
 from sscurve.core.model import FitError, Results, has_closed_form, has_converged
 from sscurve.core.panel import Data, Panel, as_exog
 from sscurve.core.releases import finished_periods
-from sscurve.core.sharing import key_of, parts, shared, sharing
+from sscurve.core.sharing import is_sharing, key_of, parts, shared, sharing
 
 _BATCH = 1000  # origins that a closed form holds in memory at once
+_MATRIX_CELLS = 2**21  # and the cells of a VAR's matrices, of which it has one for each origin
 
 
 def fit_shared(model: Any, panel: Panel, exog: Data = None) -> Results:
@@ -164,13 +165,15 @@ def sweep(model: Any, panel: Panel, origins: Ints, horizons: Ints, alpha: float 
     found = np.full((3, len(origins), len(horizons), len(panel.columns)), np.nan)
     seen = ~np.isnan(panel.values)
     first = np.where(seen.any(axis=0), seen.argmax(axis=0), len(panel))
+    order = max(getattr(part, "order", 0) for part in parts(model))
+    batch = min(_BATCH, _MATRIX_CELLS // ((order + 1) * len(panel.columns)) ** 2 + 1) if order else _BATCH
     # Origins go together if the same columns have started by them.
-    cuts = {*origins.searchsorted(first, "right").tolist(), *range(0, len(origins), _BATCH), len(origins)}
+    cuts = {*origins.searchsorted(first, "right").tolist(), *range(0, len(origins), batch), len(origins)}
     for start, stop in pairwise(sorted(cuts)):
         started, made = first < origins[start], found[:, start:stop]
         # An error leaves blanks, and `attempt` can tell the reason.
         with suppress(ValueError):
-            results = model.fit_at(_only(panel.window(0, origins[stop - 1]), started), origins[start:stop])
+            results = model.fit_at(_only(panel, started), origins[start:stop])
             made[0][..., started] = results.forecast_mean(horizons)
             if alpha is not None and _has_intervals(results):
                 with suppress(TypeError):  # a model inside it has none
@@ -189,6 +192,9 @@ def past_errors(model: Any, panel: Panel, origins: Any, horizons: Ints, exog: Pa
     actual = outcomes(panel, origins, horizons)
     if not len(origins):
         return actual
+    # Keeping track pays only if others will ask, and irregular dates change their step as they grow.
+    if has_closed_form(model) and not (is_sharing() and panel.calendar.regular):
+        return actual - sweep(model, panel, origins, horizons)[0]
     with sharing():
         track = shared(_Track, model, panel.window(0, int(origins[0])))
         return actual - track.forecasts(panel, exog, origins, horizons)

@@ -52,6 +52,10 @@ def sharing(memo: Memo | None = None) -> Iterator[None]:
         _ACTIVE.reset(token)
 
 
+def is_sharing() -> bool:
+    return _ACTIVE.get() is not None
+
+
 def shared(function: Callable[..., Value], *arguments: Any) -> Value:
     """`function(*arguments)`, computed once for equal arguments inside a `sharing` block."""
     memo = _ACTIVE.get()

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -132,3 +134,26 @@ def test_a_far_horizon_fails_alone():
     made = attempt(ss.Direct(Ridge()), as_panel(curve(40)), np.array([1, 30]))
     assert np.isfinite(made.mean[0]).all() and np.isnan(made.mean[1]).all()
     assert list(made.reasons) == [30] and "training rows" in made.reasons[30]
+
+
+def test_past_errors_on_irregular_dates_do_not_depend_on_earlier_calls():
+    days = np.cumsum(np.r_[np.random.default_rng(0).integers(5, 15, 40), np.arange(30, 90)])
+    panel = as_panel(curve(100).set_axis(pd.Timestamp("2000") + pd.to_timedelta(days, "D")))
+    alone = past_errors(ss.Momentum(), panel, range(20, 100, 6), H)
+    with sharing():
+        past_errors(ss.Momentum(), panel.window(0, 40), range(20, 40, 6), H)
+        np.testing.assert_array_equal(past_errors(ss.Momentum(), panel, range(20, 100, 6), H), alone)
+
+
+def test_the_memory_of_a_wide_vars_sweep_does_not_grow_with_its_origins():
+    panel = as_panel(curve(630, np.arange(1, 61) / 4))
+
+    def peak(stop):
+        tracemalloc.start()
+        sweep(ss.BVAR(), panel, np.arange(30, stop), H)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(31)  # compiles
+    assert peak(630) < 1.2 * peak(330)
