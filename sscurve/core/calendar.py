@@ -12,6 +12,7 @@ from sscurve.core.arrays import Floats, Ints
 Unit = Literal["month", "week", "weekday", "day", "second", "row"]
 
 DAY, _HOUR = 86_400, 3_600
+_HABIT = 240  # the latest dates, which show on what day of its week or month a row is stamped
 _PER_YEAR: dict[Unit, float] = {
     "month": 12,
     "week": 365.25 / 7,
@@ -115,7 +116,7 @@ class Calendar:
         if not self.dated:
             return pd.Index(ticks, name=given.name)
         if self.unit != "second":
-            seconds = _seconds(given)
+            seconds = _seconds(given)[-_HABIT:]
             ticks = _stamped_days(ticks, self.unit, seconds // DAY) * DAY + seconds[-1] % DAY
         stamps = pd.DatetimeIndex(ticks.astype("M8[s]"), name=given.name)
         if isinstance(given, pd.PeriodIndex):

@@ -182,3 +182,12 @@ def test_a_repeated_hour_without_a_zone_is_explained():
     hours = pd.date_range("2023-10-29", periods=6, freq="h", tz="Europe/Oslo").tz_localize(None)
     with pytest.raises(ValueError, match=r"02:00:00 appears twice .* clocks went back"):
         as_panel(series_on(hours))
+
+
+def test_future_dates_follow_the_recent_habit():
+    starts, ends = (
+        pd.date_range("1950", periods=600, freq="MS"),
+        pd.date_range("2000", periods=240, freq="ME"),
+    )
+    future = as_panel(pd.Series(1.0, starts.append(ends))).calendar.future(np.array([2]))
+    assert future.tolist() == [pd.Timestamp("2020-02-29")]
