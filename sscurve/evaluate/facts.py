@@ -79,4 +79,4 @@ def _dickey_fuller_root(series: Floats, lags: int) -> tuple[Floats, int]:
     """The triangular factor of [1, y(t−1), Δy(t−1) … Δy(t−lags), Δy(t)], and its number of dates."""
     changes = np.lib.stride_tricks.sliding_window_view(np.diff(series), lags + 1)[:, ::-1]
     table = np.column_stack([np.ones(len(changes)), series[lags:-1], changes[:, 1:], changes[:, 0]])
-    return np.linalg.qr(table, mode="r"), len(table)
+    return np.asarray(np.linalg.qr(table, mode="r")), len(table)

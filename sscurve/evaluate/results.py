@@ -51,6 +51,7 @@ class TournamentResults:
         self._arrays = [*made, actual, np.broadcast_to(latest[:, None], actual.shape)]
         mean, lower, upper, actual, benchmark = (a.swapaxes(-3, -2) if pooled else a for a in self._arrays)
         self._field = Field(mean, lower, upper, actual, benchmark, self.alpha)
+        self._tests: dict[int, Floats] = {}  # by model, since a report asks twice
         self._cell_horizons: list[Any] = [f"1-{self.horizons[-1]}"] if pooled else self.horizons.tolist()
 
     def __repr__(self) -> str:
@@ -67,22 +68,23 @@ class TournamentResults:
     def forecasts(self) -> pd.DataFrame:
         """Every forecast whose target lies within the data, from each maturity's first observation on."""
         mean, lower, upper, actual, benchmark = self._arrays
-        model, origin, horizon, column = where = np.nonzero(np.broadcast_to(self._due, mean.shape))
-        return pd.DataFrame(
-            {
-                "model": pd.Index(self.names)[model],
-                "origin": self.origins[origin],
-                "horizon": self.horizons[horizon],
-                "maturity": self.panel.columns[column],
-                "forecast": mean[where],
-                "actual": actual[where[1:]],
-                "status": pd.Index(["ok", "failed"])[np.isnan(mean[where]).astype(int)],
-                "date": self.panel.index[self._rows[origin] - 1 + self.horizons[horizon]],
-                "random_walk": benchmark[where[1:]],
-                "lower": lower[where],
-                "upper": upper[where],
-            }
-        )
+        origin, horizon, column = np.nonzero(self._due)
+        model, cell = np.indices((len(self.names), len(origin))).reshape(2, -1)
+        forecast, lower, upper = (a[:, self._due].ravel() for a in (mean, lower, upper))
+        table = {
+            "model": pd.Index(self.names).take(model),
+            "origin": self.origins.take(origin[cell]),
+            "horizon": self.horizons[horizon][cell],
+            "maturity": self.panel.columns.take(column[cell]),
+            "forecast": forecast,
+            "actual": actual[self._due][cell],
+            "status": pd.Index(["ok", "failed"]).take(np.isnan(forecast).astype(int)),
+            "date": self.panel.index.take((self._rows[origin] - 1 + self.horizons[horizon])[cell]),
+            "random_walk": benchmark[self._due][cell],
+            "lower": lower,
+            "upper": upper,
+        }
+        return pd.DataFrame(table, copy=False)
 
     @property
     def failures(self) -> pd.DataFrame:
@@ -159,16 +161,24 @@ class TournamentResults:
         field, names = self._field, self._chosen(models)
         rows = [self.names.index(name) for name in names]
         scores = {name: field.scores[name][rows] for name in ("n", "relative_rmse", "charged_rmse")}
-        tests = np.full((3, *scores["n"].shape), np.nan)
-        losses, predicted = field.charged_losses[rows], field.predicted_change[rows]
-        change = field.actual - field.benchmark
-        for m, h, c in [] if self._pooled else np.argwhere(scores["n"] >= significance.MIN_FORECASTS):
-            overlap = self._overlap(self._cell_horizons[h])
-            dm = significance.diebold_mariano(losses[m, :, h, c], field.benchmark_losses[:, h, c], overlap)
-            pt = significance.pesaran_timmermann(change[:, h, c], predicted[m, :, h, c], overlap)
-            tests[:, m, h, c] = *dm, pt
-        found = dict(zip(("dm_statistic", "dm_pvalue", "pt_pvalue"), tests, strict=True))
+        for row in set(rows) - self._tests.keys():
+            self._tests[row] = self._tested(row)
+        tests = np.reshape([self._tests[row] for row in rows], (len(rows), 3, *scores["n"].shape[1:]))
+        found = dict(zip(("dm_statistic", "dm_pvalue", "pt_pvalue"), tests.swapaxes(0, 1), strict=True))
         return self._by_cell(scores | found, names)
+
+    def _tested(self, model: int) -> Floats:
+        field, count = self._field, self._field.scores["n"][model]
+        losses, predicted = field.charged_losses[model], field.predicted_change[model]
+        change, tests = field.actual - field.benchmark, np.full((3, *count.shape), np.nan)
+        for h, c in [] if self._pooled else np.argwhere(count >= significance.MIN_FORECASTS):
+            overlap = self._overlap(self._cell_horizons[h])
+            dm = significance.diebold_mariano(losses[:, h, c], field.benchmark_losses[:, h, c], overlap)
+            tests[:, h, c] = (
+                *dm,
+                significance.pesaran_timmermann(change[:, h, c], predicted[:, h, c], overlap),
+            )
+        return tests
 
     def confidence_set(
         self,

@@ -61,7 +61,10 @@ def test_help_shows_examples_without_loading_the_library():
 
 @pytest.mark.parametrize(
     ("command", "unused"),
-    [("describe", ["sscurve.kalman", "sscurve.report.page", "matplotlib"]), ("forecast", ["matplotlib", "sklearn"])],
+    [
+        ("describe", ["sscurve.kalman", "sscurve.report.page", "matplotlib"]),
+        ("forecast", ["matplotlib", "sklearn"]),
+    ],
 )
 def test_a_command_loads_only_what_it_uses(command, unused):
     done = subprocess.run(
