@@ -21,8 +21,8 @@ print(next(int(line.split()[1]) for line in open("/proc/self/status") if line.st
 """
 
 
-def costs(dates: int) -> dict[str, float]:
-    model, y = ss.AFNS(), simulated_panel(dates, YEARS)
+def costs(dates: int, gaps: float) -> dict[str, float]:
+    model, y = ss.AFNS(), simulated_panel(dates, YEARS, gaps=gaps)
     likelihood, params = model.likelihood(y), model.fit(y, starts=1).estimates
     return {
         "reading every cell once (`max`)": best_time(likelihood.engine.y.max),
@@ -31,6 +31,21 @@ def costs(dates: int) -> dict[str, float]:
         "`fit(starts=1)`": best_time(partial(model.fit, y, starts=1)),
         "default `fit`": best_time(partial(model.fit, y)),
     }
+
+
+def published_daily() -> None:
+    def row(name: str) -> list[str]:
+        y, models = reference_panel(name), (ss.AFNS(), ss.KalmanDNS(), ss.AFNS(correlated=True))
+        for model in models:
+            model.fit(y[-1000:], starts=1)
+        return [
+            f"`{name}`, {len(y):,} × {y.shape[1]}",
+            *(duration(best_time(partial(m.fit, y))) for m in models),
+        ]
+
+    print_table(
+        ["default fit", "AFNS", "KalmanDNS", "correlated AFNS"], map(row, ("us_gsw_daily", "us_cmt_daily"))
+    )
 
 
 def refits() -> None:
@@ -58,16 +73,18 @@ def refits() -> None:
 
 
 if __name__ == "__main__":
-    small, large = costs(8_000), costs(80_000)
-    print_table(
-        ["work", "8,000 × 30", "80,000 × 30", "ratio"],
-        (
-            [work, duration(small[work]), duration(large[work]), f"{large[work] / small[work]:.1f}"]
-            for work in small
-        ),
-    )
+    for title, gaps in {"no gaps": 0.0, "2% of cells missing": 0.02}.items():
+        small, large = costs(8_000, gaps), costs(80_000, gaps)
+        print_table(
+            [title, "8,000 × 30", "80,000 × 30", "ratio"],
+            (
+                [work, duration(small[work]), duration(large[work]), f"{large[work] / small[work]:.1f}"]
+                for work in small
+            ),
+        )
     peak = subprocess.run(
         [sys.executable, "-c", PEAK_MEMORY], capture_output=True, text=True, check=True
     ).stdout
     print(f"Peak memory of a process that draws, fits and smooths 80,000 × 30: {peak.strip()} MB\n")
+    published_daily()
     refits()
