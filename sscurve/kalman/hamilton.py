@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from sscurve.core.arrays import Floats
-from sscurve.core.jit import Dims, kernel, routine, vector
+from sscurve.core.jit import Dims, kernel_in_place, matrix, routine, vector
 
 MAX_PATHS = 4096
 MAX_CELLS = 50_000_000  # dates × paths: 400 MB a table
@@ -38,11 +38,10 @@ def path_dims(regimes: int, paths: int) -> PathDims:
     return ((0,) * regimes, (0,) * paths) if paths <= 9 else (np.zeros(regimes), np.zeros(paths))
 
 
-@kernel
-def ergodic(P: Floats) -> tuple[Floats, Floats]:
+@kernel_in_place
+def ergodic(P: Floats, law: Floats, Z: Floats) -> None:
     """The chain's stationary law π, and Z = (I − P + 11')⁻¹, for which dπ' = π' dP Z. NaN if π is not unique."""
     k = len(P)
-    Z, law = np.empty((k, k)), np.zeros(k)
     for i in range(k):
         for j in range(k):
             Z[i, j] = (i == j) - P[i, j] + 1.0
@@ -58,10 +57,10 @@ def ergodic(P: Floats) -> tuple[Floats, Floats]:
                 for j in range(k):
                     Z[i, j] -= factor * Z[c, j]
     for j in range(k):
+        law[j] = 0.0
         for i in range(k):
             law[j] += Z[i, j]
         law[j] = abs(law[j])
-    return law, Z
 
 
 @routine
@@ -73,18 +72,18 @@ def _moves(dims: PathDims, P: Floats, moves: Floats) -> None:
         moves[path] = P[pair % k, pair // k]
 
 
-@kernel
-def filter_regimes(dims: PathDims, P: Floats, densities: Floats) -> tuple[float, Floats, Floats]:
-    """The log-likelihood, the weights of each date's histories, and the factor that lifted each date's weights.
+@routine
+def filter_regimes(dims: PathDims, P: Floats, densities: Floats, histories: Floats, lifts: Floats) -> float:
+    """The log-likelihood. Fills in the weights of each date's `histories`, and the factor that lifted them.
 
     `densities` (path, date) are at most one, and all ones for a date that is not seen. The weights are in
     proportion to the filtered probabilities. They have an extra first row, which starts the chain from its
     stationary law. The earlier regimes of that row are arbitrary, so no density may depend on them.
     """
     k, paths, dates = len(dims[0]), len(dims[1]), densities.shape[1]
-    size, law = paths // k, ergodic(P)[0]
+    size, law = paths // k, vector(dims[0])
+    ergodic(P, law, matrix(dims[0]))
     moves, joint, weights = vector(dims[1]), vector(dims[1]), vector(dims[1])
-    histories, lifts = np.empty((dates + 1, size)), np.empty(dates)
     _moves(dims, P, moves)
     for h in range(size):
         histories[0, h] = weights[h] = law[h * k // size] * k / size
@@ -103,22 +102,26 @@ def filter_regimes(dims: PathDims, P: Floats, densities: Floats) -> tuple[float,
         # A division at every date would make each wait three times as long for the one before.
         if not total > _FAINT:
             if not total > _IMPOSSIBLE:
-                return -math.inf, histories, lifts
+                return -math.inf
             for h in range(size):
                 weights[h] /= total
             llf, lifts[t], total = llf + math.log(total), 1.0 / total, 1.0
         for h in range(size):
             histories[t + 1, h] = weights[h]
-    return llf + math.log(total), histories, lifts
+    return llf + math.log(total)
 
 
-@kernel
-def smooth_regimes(dims: PathDims, P: Floats, densities: Floats, histories: Floats, lifts: Floats) -> Floats:
-    """Overwrite `densities` with the smoothed probability of each path, and return the score of P."""
+@routine
+def smooth_regimes(
+    dims: PathDims, P: Floats, densities: Floats, histories: Floats, lifts: Floats, score: Floats
+) -> None:
+    """Overwrite `densities` with the smoothed probability of each path, and add to the `score` of P."""
     k, paths, dates = len(dims[0]), len(dims[1]), densities.shape[1]
-    size, total = paths // k, histories[dates].sum()
+    size, total = paths // k, 0.0
     moves, ratios, by_path, by_move = vector(dims[1]), vector(dims[1]), vector(dims[1]), vector(dims[1])
     _moves(dims, P, moves)
+    for h in range(size):
+        total += histories[dates, h]
     for h in range(size):
         ratios[h] = 1.0 / total
     for back in range(dates):
@@ -135,13 +138,12 @@ def smooth_regimes(dims: PathDims, P: Floats, densities: Floats, histories: Floa
                 by_move[path] += by_path[path] * weight
                 ratios[h] += by_path[path] * moves[path]
 
-    score = np.zeros((k, k))
     for number in range(paths):
         pair = number // (paths // (k * k))
         score[pair % k, pair // k] += by_move[number]
-    law, Z = ergodic(P)
+    law, Z = vector(dims[0]), matrix(dims[0])
+    ergodic(P, law, Z)
     for h in range(size):
         for i in range(k):
             for j in range(k):
                 score[i, j] += law[i] * Z[j, h * k // size] * ratios[h] * k / size
-    return score

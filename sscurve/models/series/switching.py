@@ -1,7 +1,6 @@
 """The likelihood of a Markov-switching autoregression, and what keeps its search away from false peaks."""
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,18 +10,18 @@ from sscurve.core.arrays import Bools, Floats, Ints
 from sscurve.core.model import FitError
 from sscurve.core.panel import Panel
 from sscurve.kalman.constraints import FREE, IS_BETWEEN, IS_VARIANCE, POSITIVE, between
-from sscurve.kalman.hamilton import MAX_CELLS, count_paths, filter_regimes, path_dims, smooth_regimes
-from sscurve.kalman.likelihood import Leader, Likelihood
+from sscurve.kalman.hamilton import MAX_CELLS, count_paths, path_dims
+from sscurve.kalman.likelihood import Likelihood
 from sscurve.kalman.linear import on_even_grid
 from sscurve.models.series.arma import lag_constraints
-from sscurve.models.series.switching_em import improve
 from sscurve.models.series.switching_kernels import (
     FIRST_LAG,
     MEAN,
     ONE,
     VARIANCE,
     evaluate,
-    path_densities,
+    new_tape,
+    run_passes,
     transition,
 )
 from sscurve.models.series.switching_starts import Starts
@@ -33,10 +32,6 @@ VARIANCE_FLOOR = 1e-4  # as a share of the one-regime variance
 # in a fit that BIC does not strongly prefer to a single regime, since chance alone throws those up.
 FEW_DATES, SMALL_VARIANCE = 5, 0.25
 _LONGEST_STAY = 1 - 1e-6  # two regimes that are never left have no stationary law to start from
-_DRAWS = (Starts.lasting, 56), (Starts.passing, 48)  # and how many of each kind, for each pair of regimes
-_EM_ROUNDS = 5, 10, 10, 10, 10, 10  # steps
-_SAME = 0.01  # a difference in log-likelihood
-_MOST_CLIMBS, _LAST_RESORTS = 20, 80
 
 
 class Regimes(NamedTuple):
@@ -62,7 +57,7 @@ class SwitchingLikelihood(Likelihood):
     def __init__(
         self, series: Panel, k: int, order: int, switching_ar: bool, switching_variance: bool
     ) -> None:
-        self.k, self.order, self.switches = k, order, (switching_ar, switching_variance)
+        self.k, self.order = k, order
         constraints = {name: between(0, 1) for i in range(k) for name in _choice_names(i, k)}
         kinds = [("const", FREE, True), ("sigma2", POSITIVE, switching_variance)]
         kinds += [(name, kind, switching_ar) for name, kind in lag_constraints("ar", order).items()]
@@ -93,31 +88,27 @@ class SwitchingLikelihood(Likelihood):
         windows = [np.roll(self.y, lag) for lag in range(order + 1)]
         self.windows = np.where(self.usable, [windows[0], np.ones(len(self.y)), *windows[1:]], 0.0)
         self.dims = path_dims(k, paths)
-        self.held = np.full(len(constraints), np.nan)  # the values that a search has to keep
 
     @cached_property
     def nobs(self) -> int:
         return int(np.count_nonzero(self.usable))
 
     def value(self, params: Floats) -> float:
-        return evaluate(self.dims, self.slots, self.regimes, self.windows, params, 0)[0]
+        return evaluate(self.dims, self.slots, self.regimes, self.windows, params, False)[0]
 
     def value_and_score(self, params: Floats) -> tuple[float, Floats]:
-        return evaluate(self.dims, self.slots, self.regimes, self.windows, params, 2)[:2]
+        return evaluate(self.dims, self.slots, self.regimes, self.windows, params, True)
 
     def value_by_date(self, params: Floats) -> Floats:
         return self.passes(params).loglike_by_date[self.dates]
 
     def passes(self, params: Floats) -> Passes:
-        P, (by_path, peaks) = (
-            transition(params, self.k),
-            path_densities(self.slots, self.regimes, self.windows, params),
-        )
-        _, histories, lifts = filter_regimes(self.dims, P, by_path)
-        smooth_regimes(self.dims, P, by_path, histories, lifts)
-        totals = histories.sum(axis=1)
-        by_date = np.where(self.usable, peaks + np.log(totals[1:] / totals[:-1] / lifts), 0.0)
-        return Passes(by_date, histories / totals[:, None], self.by_regime(by_path.T))
+        sample = self.slots, self.regimes, self.windows
+        tape, moments = new_tape(*sample), np.empty((len(self.regimes), 2, len(self.windows)))
+        run_passes(self.dims, *sample, params, tape, moments, np.empty(len(params)))
+        totals = tape.histories.sum(axis=1)
+        by_date = np.where(self.usable, tape.peaks + np.log(totals[1:] / totals[:-1] / tape.lifts), 0.0)
+        return Passes(by_date, tape.histories / totals[:, None], self.by_regime(tape.by_path.T))
 
     def by_regime(self, probabilities: Floats) -> Floats:
         """Probabilities of each date's own regime, from those of its paths or histories."""
@@ -132,7 +123,8 @@ class SwitchingLikelihood(Likelihood):
         mean, variance, phi = (
             params[self.slots[:, part]] for part in (MEAN, VARIANCE, slice(FIRST_LAG, None))
         )
-        return Regimes(transition(params, self.k), mean, variance, phi)
+        transition(params, P := np.empty((self.k, self.k)))
+        return Regimes(P, mean, variance, phi)
 
     def pack(self, regimes: Regimes) -> Floats:
         k, params = self.k, np.empty(len(self.param_names))
@@ -172,17 +164,17 @@ class SwitchingLikelihood(Likelihood):
         if variances.min() >= SMALL_VARIANCE * variances.max():
             return False
         passes = self.passes(params)
-        return bool(self._collapsed(variances, self.usable @ passes.smoothed, passes.loglike_by_date.sum()))
+        return bool(self.collapsed(variances, self.usable @ passes.smoothed, passes.loglike_by_date.sum()))
 
-    def _collapsed(self, variances: Floats, dates: Floats, llf: Floats) -> Bools:
+    def collapsed(self, variances: Floats, dates: Floats, llf: Floats) -> Bools:
         """Regimes run along the last axis, and `dates` is how many each one takes."""
         average, share = np.vecdot(dates, variances)[..., None] / self.nobs, self.nobs / self.k
         quiet = np.where(variances < SMALL_VARIANCE * average, dates, math.inf).min(axis=-1)
         few = min(FEW_DATES * self.slots.shape[1], 0.5 * share)
-        return quiet < np.where(llf < self._convincing, share, few)
+        return quiet < np.where(llf < self.convincing, share, few)
 
     @cached_property
-    def _convincing(self) -> float:
+    def convincing(self) -> float:
         """The log-likelihood above which BIC is 10 lower than with one regime, which is very strong evidence."""
         extra = len(self.param_names) - self.slots.shape[1]
         one = -0.5 * self.nobs * (math.log(2 * math.pi * self.starts.variance) + 1)
@@ -195,48 +187,6 @@ class SwitchingLikelihood(Likelihood):
 
     def scatter(self, rng: np.random.Generator) -> Floats:
         return (self.starts.lasting if rng.random() < 0.5 else self.starts.passing)(rng, 1)[0]
-
-    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
-        """The best of many random starts, for as long as they come near the leader or it is false.
-
-        Where regimes are weak, peaks are many and close, and three times as many are drawn.
-        """
-        yield from self.starts.alternating()
-        near = len(self.param_names) / 8  # what EM may still have to gain
-        for draw, count in _DRAWS:
-            size = count * math.comb(self.k, 2) * (3 if leader.llf < self._convincing else 1)
-            starts = draw(self.starts, rng, size)
-            for start, height in self._screen(starts)[:_MOST_CLIMBS]:
-                if height < leader.llf - near and not self.is_spurious(leader.params):
-                    break
-                yield start
-        for _ in range(_LAST_RESORTS):
-            if not self.is_spurious(leader.params):
-                return
-            yield self.starts.passing(rng, 1)[0]
-
-    def _screen(self, starts: Floats) -> list[tuple[Floats, float]]:
-        """The distinct points that EM reaches and their heights, best first. A collapsed one ranks last.
-
-        Every start takes a few steps. Each later round takes further the best of those that are still rising.
-        """
-        _, low, high = self.bounds.copy()
-        chances = slice(self.k * (self.k - 1))
-        low[chances], high[chances] = 1e-3, 1 - 1e-3  # EM never leaves a chance of zero
-        low, high = (np.where(np.isnan(self.held), end, self.held) for end in (low, high))
-        starts, chosen = starts.clip(low, high), np.arange(len(starts))
-        heights, rising = np.full(len(starts), -math.inf), np.ones(len(starts), dtype=bool)
-        for steps in _EM_ROUNDS:
-            points = starts[chosen]
-            llf, dates = improve(self.dims, self.slots, self.regimes, self.windows, points, low, high, steps)
-            llf = np.maximum(llf, -1e9) - 1e9 * self._collapsed(
-                points[:, self.slots[:, VARIANCE]], dates, llf
-            )
-            starts[chosen], rising[chosen], heights[chosen] = points, llf > heights[chosen] + 2 * _SAME, llf
-            ranked = np.argsort(-heights)
-            ranked = ranked[np.diff(heights[ranked], prepend=math.inf) < -_SAME]
-            chosen = ranked[rising[ranked]][: len(starts) // 8]
-        return list(zip(starts[ranked], heights[ranked], strict=True))
 
     def rough_errors(self, params: Floats) -> Floats:
         errors, own = np.empty(len(params)), params[self.slots]

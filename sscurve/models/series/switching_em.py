@@ -8,14 +8,25 @@ import math
 
 import numpy as np
 
-from sscurve.core.algebra import long_dot
+from sscurve.core.algebra import long_dot, set_identity
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.jit import kernel, routine
+from sscurve.core.jit import kernel, kernel_in_place, vector
 from sscurve.kalman.hamilton import PathDims
-from sscurve.models.series.switching_kernels import FIRST_LAG, MEAN, ONE, VARIANCE, destination, evaluate
+from sscurve.models.series.switching_kernels import (
+    FIRST_LAG,
+    MEAN,
+    ONE,
+    VARIANCE,
+    destination,
+    new_tape,
+    run_passes,
+)
 
 _MOMENTUM = 0.7  # plain EM crawls where regimes are weak
-_SWEEPS = 6
+_LEAST_STEPS, _MOST_STEPS = 5, 30
+_SETTLED = 0.003  # a step's gain in log-likelihood
+_PATIENCE = 80  # steps at its present pace in which a point must be able to catch up
+_SWEEPS = 4
 
 
 @kernel
@@ -27,37 +38,61 @@ def improve(
     points: Floats,
     low: Floats,
     high: Floats,
-    steps: int,
-) -> tuple[Floats, Floats]:
-    """Move each of `points` within the bounds. Returns their log-likelihoods, and the dates that each regime takes."""
+    to_beat: float,
+) -> tuple[Floats, Floats, Floats]:
+    """Move each of `points` within the bounds, until it settles or rises too slowly to reach `to_beat`.
+
+    Returns their log-likelihoods, how high those may yet rise, and how many dates each regime takes.
+    """
     count, size = points.shape
-    llfs, dates = np.full(count, -math.inf), np.zeros((count, len(slots)))
+    llfs, hopes, dates = np.full(count, -math.inf), np.empty(count), np.zeros((count, len(slots)))
+    tape, moments = new_tape(slots, regimes, windows), np.zeros((len(regimes), len(windows), len(windows)))
+    information, score, last = np.empty((size, size)), np.empty(size), np.empty(size)
     for n in range(count):
-        params, last = points[n], np.zeros(size)
-        for step in range(steps + 1):
-            llf, score, moments = evaluate(dims, slots, regimes, windows, params, len(windows))
-            momentum, llfs[n] = _MOMENTUM * (llf > llfs[n]), llf
-            if step == steps or llf == -math.inf:
+        params, last[:] = points[n], 0.0
+        for step in range(_MOST_STEPS + 1):
+            llf = run_passes(dims, slots, regimes, windows, params, tape, moments, score)
+            gain, llfs[n] = llf - llfs[n], llf
+            hopes[n] = llf + _PATIENCE * abs(gain)
+            spent = step >= _LEAST_STEPS and gain >= 0.0 and (gain < _SETTLED or hopes[n] < to_beat)
+            if spent or step == _MOST_STEPS or llf == -math.inf:
                 break
-            information, move = np.zeros((size, size)), np.zeros(size)
-            _add_information(slots, regimes, params, moments, information)
-            _solve_within(information, score, params, low, high, move)
-            for i in range(size):
-                further = move[i] + momentum * last[i]
-                last[i] = further if low[i] < params[i] + 1.5 * further < high[i] else move[i]
-                params[i] = min(high[i], max(low[i], params[i] + last[i]))
+            _inform(slots, regimes, params, moments, information)
+            _step(information, score, low, high, _MOMENTUM * (gain > 0.0), last, params)
         for path in range(len(regimes)):
             dates[n, regimes[path, 0]] += moments[path, ONE, ONE]
-    return llfs, dates
+    return llfs, hopes, dates
 
 
-@routine
-def _add_information(
-    slots: Ints, regimes: Ints, params: Floats, moments: Floats, information: Floats
+@kernel_in_place
+def _step(
+    information: Floats,
+    score: Floats,
+    low: Floats,
+    high: Floats,
+    momentum: float,
+    last: Floats,
+    params: Floats,
 ) -> None:
+    """Gauss-Seidel sweeps find the move, since they keep within bounds and need no regular matrix."""
+    move = vector(params)
+    for _ in range(_SWEEPS):
+        for i in range(len(params)):
+            if low[i] < high[i] and information[i, i] > 0.0:
+                wanted = move[i] + (score[i] - long_dot(information[i], move)) / information[i, i]
+                move[i] = min(high[i] - params[i], max(low[i] - params[i], wanted))
+    for i in range(len(params)):
+        further = move[i] + momentum * last[i]
+        last[i] = further if low[i] < params[i] + 1.5 * further < high[i] else move[i]
+        params[i] = min(high[i], max(low[i], params[i] + last[i]))
+
+
+@kernel_in_place
+def _inform(slots: Ints, regimes: Ints, params: Floats, moments: Floats, information: Floats) -> None:
     k, size = slots.shape
+    set_identity(params, 0.0, information)
     for path in range(len(regimes)):
-        (latest, before), M = regimes[path, :2], moments[path]
+        latest, before, M = regimes[path, 0], regimes[path, 1], moments[path]
         own, dates = slots[latest], M[ONE, ONE]
         precision = 1.0 / params[own[VARIANCE]]
         information[own[VARIANCE], own[VARIANCE]] += 0.5 * dates * precision**2
@@ -78,15 +113,3 @@ def _add_information(
                 information[own[b], mean] += precision * slope * M[ONE, b]
                 if a > ONE:
                     information[own[a], own[b]] += precision * M[min(a, b), max(a, b)]
-
-
-@routine
-def _solve_within(
-    information: Floats, score: Floats, params: Floats, low: Floats, high: Floats, move: Floats
-) -> None:
-    """Gauss-Seidel sweeps, which need neither a regular matrix nor free parameters."""
-    for _ in range(_SWEEPS):
-        for i in range(len(params)):
-            if low[i] < high[i] and information[i, i] > 0.0:
-                wanted = move[i] + (score[i] - long_dot(information[i], move)) / information[i, i]
-                move[i] = min(high[i] - params[i], max(low[i] - params[i], wanted))

@@ -10,12 +10,13 @@ Dates run along the rows so that all but the filter itself compiles to vector in
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from sscurve.core.algebra import long_dot
 from sscurve.core.arrays import Floats, Ints
-from sscurve.core.jit import kernel, routine, summing_routine
+from sscurve.core.jit import kernel, kernel_in_place, matrix, routine, summing_routine
 from sscurve.kalman.hamilton import PathDims, filter_regimes, smooth_regimes
 from sscurve.models.series.exponential import vector_exp
 
@@ -23,22 +24,29 @@ MEAN, VARIANCE, FIRST_LAG = range(3)  # of a regime's slots
 ERROR, ONE = range(2)  # of the terms, whose lags follow from FIRST_LAG
 
 
+class Tape(NamedTuple):
+    by_path: Floats  # (path, date): densities, and then smoothed probabilities
+    histories: Floats  # (date + 1, history), in proportion to filtered probabilities
+    lifts: Floats
+    peaks: Floats  # the largest log-density of each date
+    terms: Floats
+
+
 @routine
 def destination(regime: int, choice: int) -> int:
     return regime if choice == 0 else choice - (choice <= regime)
 
 
-@kernel
-def transition(params: Floats, k: int) -> Floats:
+@kernel_in_place
+def transition(params: Floats, P: Floats) -> None:
     """P[i, j], the chance of regime j after i."""
-    P = np.empty((k, k))
+    k = len(P)
     for i in range(k):
         left = 1.0
         for choice in range(k):
             chance = params[i * (k - 1) + choice] if choice < k - 1 else 1.0
             P[i, destination(i, choice)] = left * chance if 0.0 <= chance <= 1.0 else math.nan
             left *= 1.0 - chance
-    return P
 
 
 @routine
@@ -79,40 +87,67 @@ def path_errors(slots: Ints, regimes: Ints, windows: Floats, params: Floats) -> 
     return errors
 
 
-@kernel
-def path_densities(slots: Ints, regimes: Ints, windows: Floats, params: Floats) -> tuple[Floats, Floats]:
-    """Each date's densities (path, date) over their largest, and the logarithm of that."""
-    densities, peaks = path_errors(slots, regimes, windows, params), np.full(windows.shape[1], -np.inf)
+@routine
+def _densities(slots: Ints, regimes: Ints, windows: Floats, params: Floats, tape: Tape) -> None:
+    """Each date's densities over their largest, and the logarithm of that."""
+    densities, _, _, peaks, x = tape
     for path in range(len(regimes)):
+        _terms(slots, regimes[path], windows, params, x)
         variance = params[slots[regimes[path, 0], VARIANCE]]
         height, weight = -0.5 * math.log(2 * math.pi * variance), 0.5 / variance
         for t in range(len(peaks)):
-            densities[path, t] = logarithm = height * windows[ONE, t] - weight * densities[path, t] ** 2
-            peaks[t] = logarithm if logarithm > peaks[t] else peaks[t]
+            densities[path, t] = logarithm = height * windows[ONE, t] - weight * x[ERROR, t] ** 2
+            peaks[t] = logarithm if path == 0 or logarithm > peaks[t] else peaks[t]
     for path in range(len(regimes)):
         for t in range(len(peaks)):
             densities[path, t] = vector_exp(densities[path, t] - peaks[t])
-    return densities, peaks
+
+
+@kernel
+def new_tape(slots: Ints, regimes: Ints, windows: Floats) -> Tape:
+    paths, dates = len(regimes), windows.shape[1]
+    histories = np.empty((dates + 1, paths // len(slots)))
+    return Tape(np.empty((paths, dates)), histories, np.empty(dates), np.empty(dates), windows.copy())
 
 
 @kernel
 def evaluate(
-    dims: PathDims, slots: Ints, regimes: Ints, windows: Floats, params: Floats, rows: int
-) -> tuple[float, Floats, Floats]:
-    """The log-likelihood, its score, and the first `rows` of each path's moments.
+    dims: PathDims, slots: Ints, regimes: Ints, windows: Floats, params: Floats, with_score: bool
+) -> tuple[float, Floats]:
+    score, moments = np.zeros(len(params)), np.empty((len(regimes), 2 * with_score, len(windows)))
+    tape = new_tape(slots, regimes, windows)
+    return run_passes(dims, slots, regimes, windows, params, tape, moments, score), score
 
-    The moments are Σ x x' over the dates, weighted by the path's smoothed probability. The score needs two rows.
+
+@kernel_in_place
+def run_passes(
+    dims: PathDims,
+    slots: Ints,
+    regimes: Ints,
+    windows: Floats,
+    params: Floats,
+    tape: Tape,
+    moments: Floats,
+    score: Floats,
+) -> float:
+    """The log-likelihood. If `moments` has room, this also smooths, fills those in, and writes the score.
+
+    A path's moments are the first rows of Σ x x', weighted by its smoothed probability. The score needs two.
     """
-    score, moments = np.zeros(len(params)), np.zeros((len(regimes), rows, len(windows)))
-    P, (weights, peaks) = transition(params, len(slots)), path_densities(slots, regimes, windows, params)
-    llf, histories, lifts = filter_regimes(dims, P, weights)
+    P, P_score = matrix(dims[0]), matrix(dims[0])
+    transition(params, P)
+    _densities(slots, regimes, windows, params, tape)
+    llf = filter_regimes(dims, P, tape.by_path, tape.histories, tape.lifts)
     if llf == -math.inf:
-        return llf, score, moments
-    if rows:
-        _chain_transition(params, smooth_regimes(dims, P, weights, histories, lifts), score)
-        _weigh_terms(slots, regimes, windows, params, weights, windows.copy(), moments)
+        return llf
+    if moments.size:
+        smooth_regimes(dims, P, tape.by_path, tape.histories, tape.lifts, P_score)
+        _weigh_terms(slots, regimes, windows, params, tape.by_path, tape.terms, moments)
+        for i in range(len(score)):
+            score[i] = 0.0
+        _chain_transition(params, P_score, score)
         _chain_errors(slots, regimes, params, moments, score)
-    return llf + long_dot(peaks, windows[ONE]), score, moments
+    return llf + long_dot(tape.peaks, windows[ONE])
 
 
 @summing_routine

@@ -155,7 +155,8 @@ class SwitchingResults(LikelihoodResults):
         """The first values that the likelihood is conditional on, under the chain's stationary law."""
         likelihood, P = self.likelihood, self._regimes.P
         histories, first = likelihood.regimes[:: likelihood.k, :-1], int(likelihood.usable.argmax())
-        weights = ergodic(P)[0][histories[:, -1]] * P[histories[:, 1:], histories[:, :-1]].prod(axis=1)
+        ergodic(P, law := np.empty(len(P)), np.empty_like(P))
+        weights = law[histories[:, -1]] * P[histories[:, 1:], histories[:, :-1]].prod(axis=1)
         if likelihood.order == 0:
             return self._known_at(first, weights), np.empty(0)
         return self._known_at(first - 1, weights), likelihood.y[first - likelihood.order : first]

@@ -1,5 +1,6 @@
-"""Keeps every regime from being explosive, by searching over partial autocorrelations within ±1."""
+"""The search for regimes: EM screens many starts, and partial autocorrelations within ±1 keep each one stable."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,17 +13,23 @@ from sscurve.kalman.likelihood import Leader
 from sscurve.kalman.search import Optimum, first_start, maximise
 from sscurve.models.series.partials import from_partials, to_partials
 from sscurve.models.series.switching import Passes, SwitchingLikelihood
-from sscurve.models.series.switching_kernels import FIRST_LAG
+from sscurve.models.series.switching_em import improve
+from sscurve.models.series.switching_kernels import FIRST_LAG, VARIANCE
+
+_DRAWS, _WEAK_DRAWS = 48, 300  # of each kind, with two regimes
+_HALVED_AT = 2400  # dates × paths
+_SAME = 0.01  # a difference in log-likelihood
+_MOST_CLIMBS, _LAST_RESORTS = 20, 80
 
 
 def maximise_stable(likelihood: SwitchingLikelihood, search: Search) -> Optimum:
     """One lag is its own partial autocorrelation, and a fixed coefficient has no counterpart among them."""
     lags = likelihood.slots[:, FIRST_LAG:]
     start, estimated = first_start(likelihood, search.start_params, search.fixed)
-    likelihood.held = np.where(estimated, np.nan, start)
+    held = np.where(estimated, np.nan, start)
     if likelihood.order < 2 or not estimated[lags].all():
-        return maximise(likelihood, *search)
-    searched = _InPartials(likelihood)
+        return maximise(_Screened(likelihood, held), *search)
+    searched = _InPartials(likelihood, held)
     own_start = None if search.start_params is None else searched.as_partials(start)
     optimum = maximise(searched, *search._replace(start_params=own_start))
     # A unit root ties a regime's coefficients together, so none of them has a standard error.
@@ -30,21 +37,64 @@ def maximise_stable(likelihood: SwitchingLikelihood, search: Search) -> Optimum:
     return optimum._replace(params=_as_coefficients(optimum.params, likelihood.slots)[0])
 
 
-class _InPartials(SwitchingLikelihood):
-    """The same likelihood, with partial autocorrelations in the places of the AR coefficients."""
+class _Screened(SwitchingLikelihood):
+    """The likelihood with its default search. `held` has the fixed values, and NaN for the others."""
 
-    def __init__(self, original: SwitchingLikelihood) -> None:
-        super().__init__(original.panel, original.k, original.order, *original.switches)
-        self.held = original.held
-        self.constraints |= {name: between(-1, 1) for name in self.param_names if name.startswith("ar.")}
+    def __init__(self, original: SwitchingLikelihood, held: Floats) -> None:
+        vars(self).update(vars(original))
+        self.held = held
+
+    def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
+        """The best of many random starts after EM, if they may yet rise above the leader."""
+
+        def to_beat() -> float:
+            return -math.inf if self.is_spurious(leader.params) else leader.llf
+
+        yield from self.starts.alternating()
+        for draw in (self.starts.lasting, self.starts.passing):
+            for start, height in self._screen(draw(rng, self._draws(leader.llf)), to_beat()):
+                if height > to_beat():
+                    yield start
+        for _ in range(_LAST_RESORTS):
+            if not self.is_spurious(leader.params):
+                return
+            yield self.starts.passing(rng, 1)[0]
+
+    def _draws(self, llf: float) -> int:
+        """Weak regimes have many close peaks, and most of all in short samples, where draws are also cheap."""
+        weak = max(_DRAWS, _WEAK_DRAWS / (1 + self.nobs * len(self.regimes) / _HALVED_AT))
+        return int(_DRAWS if llf > self.convincing else weak) * math.comb(min(self.k, 4), 2)
+
+    def _screen(self, starts: Floats, to_beat: float) -> Iterator[tuple[Floats, float]]:
+        """The highest distinct points that EM reaches, but for collapsed ones, and how high each may yet rise."""
+        _, low, high = self.bounds.copy()
+        chances = slice(self.k * (self.k - 1))
+        low[chances], high[chances] = 1e-3, 1 - 1e-3  # EM never leaves a chance of zero
+        low, high = (np.where(np.isnan(self.held), end, self.held) for end in (low, high))
+        points = starts.clip(low, high)
+        llf, hopes, dates = improve(
+            self.dims, self.slots, self.regimes, self.windows, points, low, high, to_beat
+        )
+        sound = np.flatnonzero(
+            (llf > -math.inf) & ~self.collapsed(points[:, self.slots[:, VARIANCE]], dates, llf)
+        )
+        ranked = sound[np.argsort(-llf[sound])]
+        ranked = ranked[np.diff(llf[ranked], prepend=math.inf) < -_SAME][:_MOST_CLIMBS]
+        return zip(points[ranked], hopes[ranked], strict=True)
+
+
+class _InPartials(_Screened):
+    """The same, with partial autocorrelations in the places of the AR coefficients."""
+
+    def __init__(self, original: SwitchingLikelihood, held: Floats) -> None:
+        super().__init__(original, held)
+        partials = {name: between(-1, 1) for name in self.param_names if name.startswith("ar.")}
+        self.constraints, self.start_params = self.constraints | partials, self.as_partials(self.guess())
 
     def as_partials(self, params: Floats) -> Floats:
         lags, partials = self.slots[:, FIRST_LAG:], params.copy()
         partials[lags] = [to_partials(phi, 1 - 1e-9) for phi in params[lags]]
         return partials
-
-    def guess(self) -> Floats:
-        return self.as_partials(super().guess())
 
     def scatter(self, rng: np.random.Generator) -> Floats:
         return self.as_partials(super().scatter(rng))

@@ -209,10 +209,10 @@ def test_em_returns_to_the_peak_and_keeps_what_is_held(settings):
     low[-1] = high[-1] = fit.estimates[-1]
     points = (0.9 * fit.estimates).clip(low, high)[None]
     assert own.value(points[0]) < fit.llf - 3
-    llf, dates = improve(own.dims, own.slots, own.regimes, own.windows, points, low, high, 40)
-    assert llf[0] == own.value(points[0]) == pytest.approx(fit.llf, abs=0.01)
+    llf, _, dates = improve(own.dims, own.slots, own.regimes, own.windows, points, low, high, -np.inf)
+    assert llf[0] == own.value(points[0]) == pytest.approx(fit.llf, abs=0.05)
     assert points[0, -1] == fit.estimates[-1]
-    assert_allclose(dates[0], own.usable @ fit.states.smoothed, atol=0.5)
+    assert_allclose(dates[0], own.usable @ fit.states.smoothed, atol=1)
 
 
 @pytest.mark.parametrize("number", [9, 177, 1461, 1581, 1665, 2565, 2853, 2973, 3357, 3597, 17541, 21573])
