@@ -26,7 +26,7 @@ _MOMENTUM = 0.7  # plain EM crawls where regimes are weak
 _LEAST_STEPS, _MOST_STEPS = 5, 30
 _SETTLED = 0.003  # a step's gain in log-likelihood
 _PATIENCE = 80  # steps at its present pace in which a point must be able to catch up
-_SWEEPS = 4
+_DAMPING = 1e-3  # for the flat ridges at a unit root
 
 
 @kernel
@@ -74,13 +74,22 @@ def _step(
     last: Floats,
     params: Floats,
 ) -> None:
-    """Gauss-Seidel sweeps find the move, since they keep within bounds and need no regular matrix."""
-    move = vector(params)
-    for _ in range(_SWEEPS):
-        for i in range(len(params)):
-            if low[i] < high[i] and information[i, i] > 0.0:
-                wanted = move[i] + (score[i] - long_dot(information[i], move)) / information[i, i]
-                move[i] = min(high[i] - params[i], max(low[i] - params[i], wanted))
+    """Solve for the move by Gaussian elimination, in which a parameter that presses on its bound stays there."""
+    size, move, inverses = len(params), vector(params), vector(params)
+    for i in range(size):
+        information[i, i] *= 1.0 + _DAMPING
+        pressing = params[i] >= high[i] if score[i] > 0.0 else params[i] <= low[i]
+        inverses[i] = 0.0 if pressing else 1.0
+    for i in range(size):
+        inverses[i] = inverses[i] / information[i, i] if information[i, i] > 0.0 else 0.0
+        for j in range(i + 1, size):
+            factor = information[j, i] * inverses[i]
+            score[j] -= factor * score[i]
+            for k in range(i + 1, size if factor else 0):
+                information[j, k] -= factor * information[i, k]
+    for i in range(size - 1, -1, -1):
+        wanted = inverses[i] * (score[i] - long_dot(move[i + 1 :], information[i, i + 1 :]))
+        move[i] = min(high[i] - params[i], max(low[i] - params[i], wanted))
     for i in range(len(params)):
         further = move[i] + momentum * last[i]
         last[i] = further if low[i] < params[i] + 1.5 * further < high[i] else move[i]

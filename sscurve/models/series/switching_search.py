@@ -18,8 +18,8 @@ from sscurve.models.series.switching_kernels import FIRST_LAG, VARIANCE
 
 _DRAWS, _WEAK_DRAWS = 48, 300  # of each kind, with two regimes
 _HALVED_AT = 2400  # dates × paths
-_SAME = 0.01  # a difference in log-likelihood
-_MOST_CLIMBS, _LAST_RESORTS = 20, 80
+_SAME, _NEAR = 0.01, 1.0  # differences in log-likelihood
+_MOST_CLIMBS, _LAST_RESORTS = 30, 80
 
 
 def maximise_stable(likelihood: SwitchingLikelihood, search: Search) -> Optimum:
@@ -45,12 +45,14 @@ class _Screened(SwitchingLikelihood):
         self.held = held
 
     def proposals(self, leader: Leader, rng: np.random.Generator) -> Iterator[Floats]:
-        """The best of many random starts after EM, if they may yet rise above the leader."""
+        """The best of many random starts after EM, if they may yet come near the leader."""
 
         def to_beat() -> float:
-            return -math.inf if self.is_spurious(leader.params) else leader.llf
+            return -math.inf if self.is_spurious(leader.params) else leader.llf - _NEAR
 
-        yield from self.starts.alternating()
+        turns = self.starts.alternating()
+        yield from turns[1:]
+        yield from (start for start, _ in self._screen(turns[:1], -math.inf))
         for draw in (self.starts.lasting, self.starts.passing):
             for start, height in self._screen(draw(rng, self._draws(leader.llf)), to_beat()):
                 if height > to_beat():
@@ -69,7 +71,10 @@ class _Screened(SwitchingLikelihood):
         """The highest distinct points that EM reaches, but for collapsed ones, and how high each may yet rise."""
         _, low, high = self.bounds.copy()
         chances = slice(self.k * (self.k - 1))
-        low[chances], high[chances] = 1e-3, 1 - 1e-3  # EM never leaves a chance of zero
+        low[chances], high[chances] = (
+            min(1e-3, starts[:, chances].min()),
+            1 - 1e-3,
+        )  # EM never leaves a chance of zero
         low, high = (np.where(np.isnan(self.held), end, self.held) for end in (low, high))
         points = starts.clip(low, high)
         llf, hopes, dates = improve(

@@ -36,7 +36,7 @@ class Starts:
     def alternating(self) -> Floats:
         """Regimes that take turns. So little tells them apart that EM is too slow to find them."""
         order = np.linspace(-1, 1, self._k)
-        return self._pack([[0.0], [0.02], [0.02]], np.outer([0.05, 0.1, -0.1], order), 1.3**order, self._phi)
+        return self._pack([[1e-7], [0.02], [0.02]], np.outer([0.05, 0.1, -0.1], order), 1.3**order, self._phi)
 
     def lasting(self, rng: np.random.Generator, count: int) -> Floats:
         """A switch is a jump in the mean, so these means lie on either side of one of the larger shocks.
