@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import ssfortran
 from scipy.signal import lfilter
-from statsmodels.tsa.arima.model import ARIMA
 from statsmodels.tsa.regime_switching.markov_autoregression import MarkovAutoregression
 
 import sscurve as ss
@@ -43,8 +42,7 @@ def fit_ssfortran(y: np.ndarray, component: Any) -> float:
 
 
 def fit_arima(y: np.ndarray) -> float:
-    # statsmodels leaves the first, diffuse observation's constant out.
-    return ARIMA(y, order=(1, 1, 1)).fit(cov_type="none", low_memory=True).llf - 0.5 * np.log(2 * np.pi)
+    return ssfortran.StructuralModel(y, [ssfortran.ARIMA((1, 1, 1))]).fit(compute_cov=False).llf
 
 
 def fit_switching(y: np.ndarray, order: int, switches: bool) -> float:
@@ -68,7 +66,7 @@ def races() -> Iterator[list[str]]:
     ):
         for n in (340, 100_000):
             yield race(name, model, make(n), "ssfortran", partial(fit_ssfortran, component=component))
-    yield race("ARIMA(1,1,1)", ss.ARIMA((1, 1, 1)), arima(340), "statsmodels", fit_arima)
+    yield race("ARIMA(1,1,1)", ss.ARIMA((1, 1, 1)), arima(340), "ssfortran", fit_arima)
     peer = partial(fit_switching, order=1, switches=True)
     yield race("Markov-switching AR(1)", ss.MarkovSwitching(), switching(340), "statsmodels", peer)
     gnp, peer = (

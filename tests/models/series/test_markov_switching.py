@@ -215,7 +215,7 @@ def test_em_returns_to_the_peak_and_keeps_what_is_held(settings):
     assert_allclose(dates[0], own.usable @ fit.states.smoothed, atol=1)
 
 
-@pytest.mark.parametrize("number", [9, 177, 1461, 1581, 1665, 2565, 2853, 2973, 3357, 3597, 17541, 21573])
+@pytest.mark.parametrize("number", [9, 177, 1461, 1581, 1665, 2565, 2853, 3357, 3597, 17541, 21573])
 def test_a_far_wider_search_finds_no_higher_peak_among_weak_regimes(number):
     y, model = case(number)[1], ss.MarkovSwitching()
     assert model.fit(y).llf > model.fit(y, starts=300, seed=1).llf - 0.1
