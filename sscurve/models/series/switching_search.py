@@ -16,9 +16,9 @@ from sscurve.models.series.switching import Passes, SwitchingLikelihood
 from sscurve.models.series.switching_em import improve
 from sscurve.models.series.switching_kernels import FIRST_LAG, VARIANCE
 
-_DRAWS, _WEAK_DRAWS = 48, 300  # of each kind, with two regimes
+_DRAWS, _WEAK_DRAWS = 16, 300  # of each kind, with two regimes
 _HALVED_AT = 2400  # dates × paths
-_SAME, _NEAR = 0.01, 1.0  # differences in log-likelihood
+_SAME, _NEAR, _CLEAR = 0.01, 1.0, 10.0  # differences in log-likelihood
 _MOST_CLIMBS, _LAST_RESORTS = 30, 80
 
 
@@ -64,8 +64,8 @@ class _Screened(SwitchingLikelihood):
 
     def _draws(self, llf: float) -> int:
         """Weak regimes have many close peaks, and most of all in short samples, where draws are also cheap."""
-        weak = max(_DRAWS, _WEAK_DRAWS / (1 + self.nobs * len(self.regimes) / _HALVED_AT))
-        return int(_DRAWS if llf > self.convincing else weak) * math.comb(min(self.k, 4), 2)
+        weak = max(3 * _DRAWS, _WEAK_DRAWS / (1 + self.nobs * len(self.regimes) / _HALVED_AT))
+        return int(_DRAWS if llf > self.convincing + _CLEAR else weak) * math.comb(min(self.k, 4), 2)
 
     def _screen(self, starts: Floats, to_beat: float) -> Iterator[tuple[Floats, float]]:
         """The highest distinct points that EM reaches, but for collapsed ones, and how high each may yet rise."""
@@ -84,7 +84,8 @@ class _Screened(SwitchingLikelihood):
             (llf > -math.inf) & ~self.collapsed(points[:, self.slots[:, VARIANCE]], dates, llf)
         )
         ranked = sound[np.argsort(-llf[sound])]
-        ranked = ranked[np.diff(llf[ranked], prepend=math.inf) < -_SAME][:_MOST_CLIMBS]
+        ranked = ranked[np.diff(llf[ranked], prepend=math.inf) < -_SAME]
+        ranked = ranked[: min(_MOST_CLIMBS, 1 + len(starts) // 4)]
         return zip(points[ranked], hopes[ranked], strict=True)
 
 
