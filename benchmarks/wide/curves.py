@@ -84,6 +84,7 @@ def against_ssfortran(model: Any, system: Callable[[Any, float], System], y: pd.
 
 
 def against_afns(model: Any, y: pd.DataFrame) -> Sides:
+    fit_and_intervals(ss.AFNS(), y)  # compiles
     return partial(fit_and_intervals, model, y), lambda: ss.AFNS().fit(y).get_forecast(HORIZONS).conf_int()
 
 
