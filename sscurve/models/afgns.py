@@ -118,8 +118,15 @@ class AFGNSLikelihood(CurveLikelihood):
 
     @cached_property
     def _three_factors(self) -> Factors:
-        afns = CurveLikelihood(self.panel, None, False, True, True)
-        return afns.unpack(afns.start_params)
+        return self._nested.unpack(self._nested.start_params)
+
+    @cached_property
+    def mean_curve(self) -> Floats:
+        return self._nested.mean_curve
+
+    @cached_property
+    def _nested(self) -> CurveLikelihood:
+        return CurveLikelihood(self.panel, None, False, True, True)
 
 
 class AFGNSResults(AFNSResults):

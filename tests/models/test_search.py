@@ -137,3 +137,16 @@ def test_checking_for_a_plateau_does_not_use_up_the_iterations():
     y = ss.datasets.us_zero_coupon()
     needed = next(n for n in range(10, 99) if ss.AFNS().fit(y, starts=1, maxiter=n).converged)
     assert ss.AFNS().fit(y, starts=2, maxiter=needed + 1).converged
+
+
+def test_a_date_with_only_short_yields_does_not_throw_the_guess():
+    y = case(3472)[1]
+    likelihood = ss.AFNS().likelihood(y)
+    assert likelihood.unpack(likelihood.start_params).Sigma.max() < 10
+    np.testing.assert_allclose(likelihood.mean_curve, y.mean(), atol=0.2)
+
+
+@pytest.mark.parametrize("number", [3496, 4516])
+def test_a_ledge_on_the_way_to_a_restless_factor_is_not_taken_for_a_peak(number):
+    fit = MODELS["AFGNS"].fit(case(number)[1], starts=200, seed=1)
+    assert not fit.likelihood.is_spurious(fit.estimates)

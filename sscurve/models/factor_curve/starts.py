@@ -15,6 +15,7 @@ from sscurve.kalman.system import INTERCEPT, VARIANCE, System
 from sscurve.models.factor_curve.layout import DECAY, FactorLayout, Factors
 from sscurve.models.factor_curve.mean_curve import MeanCurveChart
 
+_NOISE = 3e-3
 _ENOUGH_DATES = 400
 _DECAY_GRID = np.array([1.0, 1.8, 3.2])  # multiples of the decay whose curvature peaks mid-curve
 
@@ -49,7 +50,7 @@ class FactorStarts(FactorLayout):
         y, fits = self.engine.y[: len(noise)], []
         means = np.nansum(y, axis=1) / np.maximum(self.counts, 1)
         for decay in decays.tolist():
-            system = self._loose_system(self._without_dynamics(self.shape_at(decay), noise))
+            system = self._loose_system(self._without_dynamics(self.shape_at(decay), noise), 1e-6)
             if self.convexity:
                 system[0][: len(noise), INTERCEPT] = means
             fits.append(self.engine.loglike(system))
@@ -60,11 +61,14 @@ class FactorStarts(FactorLayout):
         m = len(self.state_names)
         return Factors(shape, np.eye(m), np.zeros(m), np.zeros((m, m)), noise)
 
-    def _loose_system(self, factors: Factors) -> System:
-        """Dynamics so loose that smoothing is weighted least squares, which also bridges gaps."""
+    def _loose_system(self, factors: Factors, noise: float = _NOISE) -> System:
+        """Dynamics so loose that smoothing is weighted least squares, except where a date's cells say too little.
+
+        `noise` is the variance of the noisiest yield over that of a step.
+        """
         measurement, steps = self.system(self.pack(factors))
         measurement[: len(factors.sd), VARIANCE] = self._spread * (
-            1e-6 * (factors.sd / factors.sd.max()) ** 2 + 1e-10
+            noise * ((factors.sd / factors.sd.max()) ** 2 + 1e-4)
         )
         steps[1:] = self._loose_step
         return measurement, steps
@@ -119,7 +123,7 @@ class FactorStarts(FactorLayout):
     def chart(self, estimated: Bools) -> Chart:
         if not estimated[self.thetas].all():
             return Chart(self)
-        return MeanCurveChart(self, self._mean_curve, 0.01 * float(np.mean(self._guess.sd**2)))
+        return MeanCurveChart(self, self.mean_curve, 0.01 * float(np.mean(self._guess.sd**2)))
 
     def rough_errors(self, params: Floats) -> Floats:
         """Those of the same model with the factors observed."""
@@ -160,11 +164,11 @@ class FactorStarts(FactorLayout):
         return float(np.fmax.reduce(np.fmax.reduce(y, axis=1) - np.fmin.reduce(y, axis=1))) ** 2
 
     @cached_property
-    def _mean_curve(self) -> Floats:
-        """Each series' mean over the whole sample: a gap takes the fit at the guess, plus its mean error."""
+    def mean_curve(self) -> Floats:
+        """Each series' mean over the whole sample: a gap takes the two-step fit, plus its mean error."""
         y, missing = self.engine.y, self.engine.missing
         if missing.any():
-            rows, _ = system = self.system(self.start_params)
+            rows, _ = system = self._loose_system(self._without_dynamics(self._guess.shape, np.ones(len(self.counts))))
             fitted = rows[:, :INTERCEPT] @ self.engine.smooth(system)[0].T
             return fitted[:, self._sample].mean(axis=1) + column_means((y - fitted).T)
         return y.mean(axis=1)
