@@ -11,17 +11,17 @@ from benchmarks import peers
 from benchmarks.timing import best_time, duration, print_table, reference_panel
 from sscurve.kalman.estimation import LikelihoodModel
 
-STEP = 1 / 12
+MONTH = 1 / 12
 
 
-def afgns(maturities: np.ndarray) -> tuple[peers.Build, np.ndarray]:
+def afgns(maturities: np.ndarray, step: float = MONTH) -> tuple[peers.Build, np.ndarray]:
     def build(params: np.ndarray) -> dict[str, np.ndarray]:
         B, weights = (
             np.hstack([part(maturities, params[0]), part(maturities, params[0] * params[1])[:, 1:]])
             for part in (peers.nelson_siegel, peers.convexity_weights)
         )
         kappa, theta, sigma = params[2:17].reshape(3, 5)
-        T = np.exp(-kappa * STEP)
+        T = np.exp(-kappa * step)
         return {
             "design": B,
             "obs_intercept": -weights @ sigma**2,
@@ -34,7 +34,7 @@ def afgns(maturities: np.ndarray) -> tuple[peers.Build, np.ndarray]:
     return build, np.repeat([True, False, True, False], [7, 5, 5, len(maturities)])
 
 
-def jsz(maturities: np.ndarray, W: np.ndarray) -> tuple[peers.Build, np.ndarray]:
+def jsz(maturities: np.ndarray, W: np.ndarray, step: float = MONTH) -> tuple[peers.Build, np.ndarray]:
     """The paper's closed form for distinct roots, which is quicker than matrix exponentials."""
     triangle, tau = np.tril_indices(3), maturities[:, None]
 
@@ -50,7 +50,7 @@ def jsz(maturities: np.ndarray, W: np.ndarray) -> tuple[peers.Build, np.ndarray]
         overlap = 1 - b[:, :, None] - b[:, None] - np.expm1(-both) / both
         a = drift * (1 - b[:, 0]) / root - np.tensordot(overlap, latent @ latent.T) / 200
         Z, a = (b @ V).real, a.real
-        van_loan = expm(np.block([[K, Sigma @ Sigma.T], [np.zeros((3, 3)), -K.T]]) * STEP)
+        van_loan = expm(np.block([[K, Sigma @ Sigma.T], [np.zeros((3, 3)), -K.T]]) * step)
         T = van_loan[3:, 3:].T
         return {
             "design": Z,

@@ -65,7 +65,7 @@ def against_ssfortran(model: Any, system: Callable[[Any, float], System], y: pd.
     start, grid = likelihood.start_params.copy(), likelihood.panel.to_frame()
     if isinstance(model, ss.JSZ):
         start[1:3] = 0.01, 0.005  # the closed form needs roots that are distinct and not zero
-    step = affine.STEP = likelihood.panel.calendar.step
+    step = likelihood.panel.calendar.step
     (build, logged), states = system(likelihood, step), len(likelihood.state_names)
     their_llf = peers.Ssfortran(grid, states, build, logged).loglike(start)
     np.testing.assert_allclose(their_llf, likelihood.loglike(start), rtol=1e-5)
@@ -97,7 +97,7 @@ RACES = [
     race("correlated AFNS", ss.AFNS(correlated=True), lambda _, step: correlated_afns(step)),
     race("KalmanDNS", ss.KalmanDNS(), lambda *_: independent_dns()),
     race("correlated KalmanDNS", ss.KalmanDNS(correlated=True), lambda *_: peers.correlated_dns(YEARS)),
-    race("AFGNS", ss.AFGNS(), lambda *_: affine.afgns(YEARS)),
-    race("JSZ", ss.JSZ(), lambda likelihood, _: affine.jsz(YEARS, likelihood.W)),
+    race("AFGNS", ss.AFGNS(), lambda _, step: affine.afgns(YEARS, step)),
+    race("JSZ", ss.JSZ(), lambda likelihood, step: affine.jsz(YEARS, likelihood.W, step)),
     Race("ShadowAFNS", "no peer; our AFNS", partial(against_afns, ss.ShadowAFNS())),
 ]

@@ -53,16 +53,13 @@ def maximise(
         raise FitError(f"too few observations to estimate {estimated.sum()} parameters")
 
     search = _Search(likelihood, start, estimated, int(maxiter), thorough=starts != 1)
-    best = search.climb(search.chart.point_of(start), _FINE if starts == 1 else likelihood.ranking_tolerance)
+    best = search.climb(search.chart.point_of(start))
     if best.status == IMPOSSIBLE:
         raise FitError(f"at the starting values, {likelihood.why_impossible(start)}")
     if starts != 1:
         own_guess = [] if start_params is None else [likelihood.start_params]
         best = search.outdo(best, own_guess, starts, np.random.default_rng(seed))
-    optimum = search.finish(best)
-    if search.beaten and likelihood.is_spurious(optimum.params):
-        return search.fall_back(optimum)
-    return optimum
+    return search.finish(best)
 
 
 def first_start(
@@ -96,7 +93,6 @@ class _Search:
         self.likelihood, self.start, self.estimated, self.maxiter = likelihood, start, estimated, maxiter
         self.chart, self.thorough = likelihood.chart(estimated), thorough
         self.climbs: list[Climb] = []
-        self.beaten: list[Climb] = []  # those that ended on a sound peak below the leader's
         self.table = np.empty((len(start), 4))
         self.table[:, :SCALE] = likelihood.bounds.T
         self.table[:, SCALE] = likelihood.start_params * _LINEAR_BELOW ** (
@@ -104,8 +100,14 @@ class _Search:
         )
         self.table[~estimated, KIND] = IS_FIXED
 
-    def climb(self, start: Floats, tolerance: float, margin: float = _MARGIN) -> Climb:
-        return self._begin(start, margin).run(tolerance, self.maxiter)
+    def climb(self, start: Floats, margin: float = _MARGIN) -> Climb:
+        return self._to_the_top(self._begin(start, margin))
+
+    def _to_the_top(self, climb: Climb) -> Climb:
+        """BFGS expects no gain along a plateau until it has learned how flat it is, so a search goes on a little."""
+        if climb.run(_FINE, self.maxiter).status == PEAKED and self.thorough:
+            climb.run(_FINEST, min(climb.iterations + _PLATEAU_STEPS, self.maxiter)).run(_FINE, self.maxiter)
+        return climb
 
     def _begin(self, start: Floats, margin: float = _MARGIN) -> Climb:
         start = np.where(self.estimated, start, self.start)
@@ -132,24 +134,16 @@ class _Search:
             if rival.status in (IMPOSSIBLE, JOINED):
                 continue
             rival_sound = not likelihood.is_spurious(rival.params)
+            if (rival_sound, rival.llf) > (sound, best.llf + _NEGLIGIBLE) and rival.status == PEAKED:
+                # What looks sound may be a ledge on the way to a spurious peak.
+                rival_sound = not likelihood.is_spurious(self._to_the_top(rival).params)
             if rival_sound and all(abs(rival.llf - height) > SAME_OPTIMUM for height in leader.heights):
                 leader.heights.append(rival.llf)
-            if sound and rival_sound:
-                self.beaten.append(min(rival, best, key=lambda climb: climb.llf))
-            if (rival_sound, rival.llf) > (sound, best.llf):
+            if (rival_sound, rival.llf) > (sound, best.llf + _NEGLIGIBLE):
                 best, sound = rival, rival_sound
                 leader.params, leader.llf = best.params, best.llf
                 reach = likelihood.basin(best.params)
-        return best.run(_FINE, self.maxiter) if best.status == PEAKED else best
-
-    def fall_back(self, spurious: Optimum) -> Optimum:
-        """What led as a sound peak was a ledge of a spurious one, so the best close rival takes its place."""
-        for climb in sorted(self.beaten, key=lambda climb: -climb.llf)[:_MAX_RESTARTS]:
-            if self.likelihood.spurious_fails or climb.llf > spurious.llf - len(self.start):
-                optimum = self.finish(climb.run(_FINE, self.maxiter))
-                if not self.likelihood.is_spurious(optimum.params):
-                    return optimum
-        return spurious
+        return best
 
     def finish(self, climb: Climb) -> Optimum:
         """The settled peak, in the model's conventional form."""
@@ -157,7 +151,7 @@ class _Search:
         for _ in range(_MAX_TWINS):
             if (twin := self.likelihood.preferred_twin(optimum.params, self.estimated)) is None:
                 break
-            optimum = self._settle(self.climb(self.chart.point_of(twin), _FINE, margin=0.0))
+            optimum = self._settle(self.climb(self.chart.point_of(twin), margin=0.0))
         return optimum
 
     def _settle(self, climb: Climb) -> Optimum:
@@ -166,13 +160,13 @@ class _Search:
         A bound is flat in x even when the likelihood rises away from it, so such a point is pushed off first.
         """
         converged = False
-        params, llf, on_boundary, rising = self._try_bounds(self._cross_plateau(climb))
+        params, llf, on_boundary, rising = self._try_bounds(climb)
         for _ in range(_MAX_RESTARTS):
             if climb.status == EXHAUSTED or self._runs_away(climb):
                 break
             if converged := climb.status == PEAKED and climb.steepness < _FLAT and not rising:
                 break
-            again = self._cross_plateau(self.climb(climb.point, _FINE, margin=_PUSH if rising else 0.0))
+            again = self.climb(climb.point, margin=_PUSH if rising else 0.0)
             if again.llf < climb.llf + _NEGLIGIBLE and rising:
                 rising = False
                 continue
@@ -186,12 +180,6 @@ class _Search:
         converged = converged and not (self.likelihood.spurious_fails and self.likelihood.is_spurious(params))
         evaluations = sum(climb.evaluations for climb in self.climbs)
         return Optimum(params, llf, converged, self.estimated, on_boundary, evaluations)
-
-    def _cross_plateau(self, climb: Climb) -> Climb:
-        """BFGS expects no gain along a flat direction until it has learned how flat it is, so a search goes on."""
-        if self.thorough and climb.status == PEAKED:
-            climb.run(_FINEST, min(climb.iterations + _PLATEAU_STEPS, self.maxiter)).run(_FINE, self.maxiter)
-        return climb
 
     def _try_bounds(self, climb: Climb) -> tuple[Floats, float, Bools, bool]:
         """Put on its bound each parameter that loses nothing there. Also says if any would rather leave it."""

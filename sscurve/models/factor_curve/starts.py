@@ -168,7 +168,9 @@ class FactorStarts(FactorLayout):
         """Each series' mean over the whole sample: a gap takes the two-step fit, plus its mean error."""
         y, missing = self.engine.y, self.engine.missing
         if missing.any():
-            rows, _ = system = self._loose_system(self._without_dynamics(self._guess.shape, np.ones(len(self.counts))))
+            rows, _ = system = self._loose_system(
+                self._without_dynamics(self._guess.shape, np.ones(len(self.counts)))
+            )
             fitted = rows[:, :INTERCEPT] @ self.engine.smooth(system)[0].T
             return fitted[:, self._sample].mean(axis=1) + column_means((y - fitted).T)
         return y.mean(axis=1)
