@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +28,14 @@ class Leader:
     params: Floats
     llf: float
     heights: list[float]
+
+    def rounds(self) -> Iterator[int]:
+        """Counts from one, for as long as each round finds a higher optimum."""
+        for number in count(1):
+            before = self.llf
+            yield number
+            if self.llf <= before + SAME_OPTIMUM:
+                return
 
 
 class Chart:

@@ -125,9 +125,10 @@ class ShadowLikelihood(CurveLikelihood):
         """The last are at the maximum of AFNS, which an estimated bound can always reach by sinking."""
         yield from super().proposals(leader, rng)
         if "lower_bound" in self.param_names:  # the extended filter's likelihood is bumpy in the bound
-            for shift in (-0.05, 0.05):
-                best = self.unpack(leader.params)
-                yield self.pack(best._replace(shape=best.shape + np.array([0.0, shift])))
+            for _ in leader.rounds():
+                for shift in (-0.1, -0.03, 0.03, 0.1):
+                    best = self.unpack(leader.params)
+                    yield self.pack(best._replace(shape=best.shape + np.array([0.0, shift])))
         afns = AFNS(self.held.get("decay"), self.correlated, check_units=False).fit(self.panel)
         shape = self.shape_at(afns.decay)
         for depth in (0.0, 10.0, 1000.0) if "lower_bound" in self.param_names else (0.0,):

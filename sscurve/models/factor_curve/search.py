@@ -64,10 +64,9 @@ class FactorLikelihood(FactorPeaks):
     def _other_decays(self, leader: Leader) -> Iterator[Floats]:
         """Walk out from the guess both ways, for as long as that helps."""
         for multiple in self.decay_multiples:
-            decay, before = self._guess.decay, -math.inf
-            while leader.llf > before + SAME_OPTIMUM:
-                decay, before = decay * multiple, leader.llf
-                yield self.two_step(self._shape_near(decay), np.ones(len(self.maturities)))
+            for steps in leader.rounds():
+                shape = self._shape_near(self._guess.decay * multiple**steps)
+                yield self.two_step(shape, np.ones(len(self.maturities)))
 
     def _restless_starts(self, params: Floats) -> Iterator[Floats]:
         """With correlated factors a restless mix of them is often the maximum, as in the published estimates."""
@@ -81,8 +80,8 @@ class FactorLikelihood(FactorPeaks):
 
     def _neighbours(self, leader: Leader) -> Iterator[Floats]:
         """Shift the most closely fitted maturities along the curve, for as long as that helps."""
-        seen, before = np.flatnonzero(self.counts), -math.inf
-        while leader.llf > before + SAME_OPTIMUM:
+        seen = np.flatnonzero(self.counts)
+        for _ in leader.rounds():
             before, best = leader.llf, self.unpack(leader.params)
             sd = np.concatenate([[np.inf], best.sd[seen], [np.inf]])
             dips = np.flatnonzero((sd[1:-1] < sd[:-2]) & (sd[1:-1] < sd[2:]))
