@@ -27,7 +27,7 @@ class Fitted:
     """AFNS at its optimum on all but the last twelve rows, here and on the peers."""
 
     def __init__(self, y: pd.DataFrame) -> None:
-        self.y, self.model = y, ss.AFNS(DECAY)
+        self.late, self.model = y[-12:], ss.AFNS(DECAY)
         self.fit = self.model.fit(y[:-12], starts=1)
         self.params, self.grid = self.fit.estimates, self.fit.panel.to_frame()
         self.system = peers.afns(YEARS, self.fit.panel.calendar.step, DECAY)
@@ -47,6 +47,12 @@ class Fitted:
 
     def filtered(self) -> np.ndarray:
         return self.ssfortran.filter(self.params).filtered_state.T
+
+    def intervals(self) -> pd.DataFrame:
+        mean, covariance = self.ssfortran.representation(self.params).forecast(60)[:2]
+        half_width = 1.96 * np.sqrt(covariance.diagonal())
+        dates = pd.date_range(self.grid.index[-1], periods=61, freq="MS")[1:]
+        return pd.DataFrame(np.hstack([mean.T - half_width, mean.T + half_width]), dates)
 
     def paths(self) -> object:
         system, rng = self.ssfortran.representation(self.params), np.random.default_rng(0)
@@ -162,15 +168,15 @@ RACES = [
     ),
     method(
         "`get_forecast(60).conf_int()`",
-        "ssfortran, moments as arrays",
+        "ssfortran and pandas",
         lambda f: f.ours().get_forecast(60).conf_int(),
-        lambda f: f.ssfortran.representation(f.params).forecast(60),
+        Fitted.intervals,
     ),
     method(
         "`append`",
-        "ssfortran, building anew",
-        lambda f: f.fit.append(f.y[-12:]),
-        lambda f: f.build(peers.Ssfortran).loglike(f.params),
+        "pandas and ssfortran, building anew",
+        lambda f: f.fit.append(f.late),
+        lambda f: peers.Ssfortran(pd.concat([f.grid, f.late]), 3, *f.system).loglike(f.params),
     ),
     method(
         "`simulate`, 100 paths",

@@ -96,17 +96,22 @@ class Panel:
             values = np.asarray(new_rows, dtype=np.float64).reshape(-1, width)
             dates = self.calendar.future(np.arange(1, len(values) + 1))
             new_rows = pd.DataFrame(values, index=dates, columns=self.columns)
-        unknown = new_rows.columns.difference(self.columns)
-        if len(unknown):
-            raise ValueError(f"the new rows have columns that the fit does not: {unknown.tolist()}")
-        new_rows = new_rows.set_axis(_time_index(new_rows.index))
-        if len(new_rows) and not new_rows.index.min() > self.index[-1]:
+        if not new_rows.columns.equals(self.columns):
+            if len(unknown := new_rows.columns.difference(self.columns)):
+                raise ValueError(f"the new rows have columns that the fit does not: {unknown.tolist()}")
+            _require_unique(new_rows.columns)
+            new_rows = new_rows.reindex(columns=self.columns)
+        if not len(new_rows):
+            return self
+        dates = _time_index(new_rows.index)
+        if not dates.min() > self.index[-1]:
             raise ValueError(f"the new rows must come after {describe_label(self.index[-1])}")
-        longer = _checked(pd.concat([self.to_frame(), new_rows]))
+        values, dates = np.vstack([self.values, _numbers(new_rows)]), _time_index(self.index.append(dates))
+        longer = _on_calendar(values, dates, self.columns, self.is_series)
         old, new = self.calendar, longer.calendar
         if old.unit != new.unit or (old.regular and old.stride != new.stride):
             raise ValueError(f"the new rows do not lie on the fit's calendar of {old.unit}s")
-        return replace(longer, columns=self.columns, is_series=self.is_series)
+        return longer
 
 
 def as_panel(y: Data) -> Panel:
@@ -128,10 +133,16 @@ def _checked(y: Data) -> Panel:
     columns = y.columns if not is_series else _UNNAMED if y.name is None else pd.Index([y.name])
     if len(y) == 0 or len(columns) == 0:
         raise ValueError("the data is empty")
+    _require_unique(columns)
+    return _on_calendar(_numbers(y).reshape(len(y), -1), _time_index(y.index), columns, is_series)
+
+
+def _require_unique(columns: pd.Index) -> None:
     if not columns.is_unique:
         raise ValueError(f"the column {columns[columns.duplicated()][0]!r} appears twice")
 
-    values, index = _numbers(y).reshape(len(y), -1), _time_index(y.index)
+
+def _on_calendar(values: Floats, index: pd.Index, columns: pd.Index, is_series: bool) -> Panel:
     if not (index.is_monotonic_increasing and index.is_unique):
         values, index = _sorted_and_merged(values, index)
     finite = np.isfinite(values)

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -82,6 +83,13 @@ class LikelihoodResults(Results):
         return self._by_name(self.estimates)
 
     @property
+    def fixed(self) -> dict[str, float]:
+        """The values that the user held, by name."""
+        named = zip(self.likelihood.param_names, self.optimum.params.tolist(), strict=True)
+        held = compress(named, ~self.optimum.estimated)
+        return {name: value for name, value in held if name not in self.likelihood.unidentified}
+
+    @property
     def on_boundary(self) -> pd.Series:
         return self._by_name(self.optimum.on_boundary)
 
@@ -144,9 +152,7 @@ class LikelihoodResults(Results):
         """Results on the sample extended by later rows, at the same parameters unless `refit`."""
         panel = self.panel.extended(new_rows)
         if refit:
-            params = self.params
-            fixed = params[~self.optimum.estimated].drop(list(self.likelihood.unidentified))
-            return self.model.fit(panel, exog, start_params=params, fixed=fixed)
+            return self.model.fit(panel, exog, start_params=self.params, fixed=self.fixed)
         likelihood = self._likelihood_on(panel, exog)
         llf = likelihood.value(self.estimates)
         if llf == -math.inf:

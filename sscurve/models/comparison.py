@@ -3,10 +3,13 @@
 import math
 import re
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from sscurve.core.gaps import column_means
 from sscurve.features.table import column_name
 from sscurve.kalman.constraints import FREE
 from sscurve.models.afgns import AFGNS
@@ -51,24 +54,30 @@ def _checked(fits: Any) -> dict[Hashable, CurveResults]:
         raise ValueError("two fits are of the same model; name them in a dict")
     first = _yields(given[0])
     for name, fit in zip(names, given, strict=True):
-        if not _yields(fit).equals(first):
+        if _yields(fit) != first:
             raise ValueError(f"{name} and {names[0]} were fitted to different yields")
     return dict(zip(names, given, strict=True))
 
 
-def _yields(fit: CurveResults) -> pd.DataFrame:
-    panel = fit.panel
-    return (
-        pd.DataFrame(panel.values, panel.calendar.ticks, panel.maturities)
-        .dropna(how="all")
-        .sort_index(axis=1)
+def _yields(fit: CurveResults) -> tuple[bytes, ...]:
+    """Equal for the same observations, whatever the order of the columns and any blank rows."""
+    panel, order = fit.panel, np.argsort(fit.panel.maturities)
+    rows = panel.observed_rows
+    return tuple(
+        map(_as_bytes, (panel.values[rows][:, order], panel.calendar.ticks[rows], panel.maturities[order]))
     )
 
 
+def _as_bytes(values: np.ndarray) -> bytes:
+    """With one form for every NaN, and for both zeros."""
+    return np.where(np.isnan(values), np.nan, values + 0.0).tobytes()
+
+
 def _row(fit: CurveResults, named: Mapping[Hashable, CurveResults]) -> dict[str, object]:
-    errors = fit.fit_errors().set_axis(fit.panel.maturities).sort_index()
+    squares = fit.errors_in_basis_points**2
+    by_maturity = sorted(zip(fit.panel.maturities.tolist(), np.sqrt(column_means(squares)), strict=True))
     return {
-        "series": " + ".join(["yields", *_macro(fit).columns]),
+        "series": " + ".join(["yields", *dict(_macro(fit))]),
         "llf": fit.llf,
         "parameters": fit.df_model,
         "aic": fit.aic,
@@ -76,13 +85,13 @@ def _row(fit: CurveResults, named: Mapping[Hashable, CurveResults]) -> dict[str,
         "hqic": fit.hqic,
         "converged": fit.converged,
         **_test(fit, named),
-        "rmse": math.sqrt((errors["rmse"] ** 2 * errors["dates"]).sum() / errors["dates"].sum()),
-        **{f"rmse.{column_name(maturity)}": rmse for maturity, rmse in errors["rmse"].items()},
+        "rmse": math.sqrt(np.nanmean(squares)),
+        **{f"rmse.{column_name(maturity)}": rmse for maturity, rmse in by_maturity},
     }
 
 
 def _test(wide: CurveResults, named: Mapping[Hashable, CurveResults]) -> dict[str, object]:
-    from scipy.stats import chi2
+    from scipy.special import chdtrc
 
     nested = {name: regular for name, fit in named.items() if (regular := _nests(wide, fit)) is not None}
     if not nested:
@@ -95,13 +104,13 @@ def _test(wide: CurveResults, named: Mapping[Hashable, CurveResults]) -> dict[st
         "against": name,
         "lr": statistic,
         "lr_df": df,
-        "p_value": chi2.sf(statistic, df) if valid else math.nan,
+        "p_value": chdtrc(df, max(statistic, 0.0)) if valid else math.nan,
     }
 
 
 def _nests(wide: CurveResults, narrow: CurveResults) -> bool | None:
     """None if it does not. Otherwise whether the narrow model lies inside the wide one's bounds, as χ² needs."""
-    if wide.df_model <= narrow.df_model or not _macro(wide).equals(_macro(narrow)):
+    if wide.df_model <= narrow.df_model or _macro(wide) != _macro(narrow):
         return None
     held, kind = _held(narrow), type(wide.model)
     if wide.likelihood.convexity != narrow.likelihood.convexity:
@@ -126,8 +135,7 @@ def _nests(wide: CurveResults, narrow: CurveResults) -> bool | None:
 def _held(fit: CurveResults) -> dict[str, float]:
     """The values that a fit was not free to choose, under the names of the correlated model."""
     likelihood = fit.likelihood
-    fixed = fit.params[~fit.optimum.estimated].drop(list(likelihood.unidentified))
-    held = {_full_name(name, fit): value for name, value in fixed.items()}
+    held = {_full_name(name, fit): value for name, value in fit.fixed.items()}
     return likelihood.held | dict.fromkeys(_cross_terms(fit), 0.0) | held
 
 
@@ -143,12 +151,13 @@ def _cross_terms(fit: CurveResults) -> set[str]:
 
 
 def _inside_bounds(wide: CurveResults, held: Mapping[str, float]) -> bool:
-    free = wide.params.index[wide.optimum.estimated]
+    free = compress(wide.likelihood.param_names, wide.optimum.estimated)
     rules = {_full_name(name, wide): wide.likelihood.constraints[name] for name in free}
     return all(rules.get(name, FREE).low < value < rules.get(name, FREE).high for name, value in held.items())
 
 
-def _macro(fit: CurveResults) -> pd.DataFrame:
+def _macro(fit: CurveResults) -> list[tuple[str, bytes]]:
     if not isinstance(fit.likelihood, MacroLikelihood):
-        return pd.DataFrame()
-    return pd.DataFrame(fit.likelihood.macro.values, columns=fit.likelihood.macro.names)
+        return []
+    macro = fit.likelihood.macro
+    return list(zip(macro.names, map(_as_bytes, macro.values.T), strict=True))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Floats
+from sscurve.core.gaps import column_means
 from sscurve.core.maturity import as_maturities
 from sscurve.core.summary import Summary
 from sscurve.curve.nelson_siegel import forward_loadings, loadings
@@ -50,10 +51,13 @@ class CurveResults(LinearResults):
 
     def fit_errors(self) -> pd.DataFrame:
         """Observed less fitted yields by maturity, in basis points."""
-        errors = 100 * (self.panel.to_frame() - self.yields())
-        return pd.DataFrame(
-            {"mean": errors.mean(), "rmse": (errors**2).mean() ** 0.5, "dates": errors.count()}
-        )
+        errors = self.errors_in_basis_points
+        table = {"mean": column_means(errors), "rmse": np.sqrt(column_means(errors**2))}
+        return pd.DataFrame(table | {"dates": (~np.isnan(errors)).sum(axis=0)}, self.panel.columns)
+
+    @property
+    def errors_in_basis_points(self) -> Floats:
+        return 100 * (self.panel.values - self.yields_at(self._factors("filtered"), self.panel.maturities))
 
     def summary(self, alpha: float = 0.05, cov_type: CovType = "ordinary") -> Summary:
         summary = super().summary(alpha, cov_type)
