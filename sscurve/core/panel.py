@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -166,6 +166,14 @@ def as_exog(exog: Data) -> Panel | None:
         return None if exog is None else _checked(exog)
     except (TypeError, ValueError) as error:
         raise type(error)(f"exog: {error}") from None
+
+
+def index_of(*names: str) -> pd.Index:
+    """Building an index of strings costs more than a simple model's fit, so each is built once, and viewed."""
+    return _built_index(names).view()
+
+
+_built_index = lru_cache(pd.Index)
 
 
 def describe_label(label: object) -> str:

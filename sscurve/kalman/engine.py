@@ -63,7 +63,7 @@ class KalmanFilter(Writable):
         y, (measurement, steps), rest = self.y, system, 0.0
         if self.collapses and censored is None:
             y, measurement, rest, _ = collapse(self.dims, y, measurement, steps)
-        tape = self._borrow_tape()
+        tape = self._borrow_tape(len(y))
         llf, _, _ = forward(self.dims, y, self.runs, self.starts, measurement, steps, censored, False, *tape)
         self._spare_tapes.append(tape)
         return llf + rest
@@ -88,7 +88,7 @@ class KalmanFilter(Writable):
     def _both_passes(
         self, y: Floats, rows: Floats, steps: Floats, censored: Censored | None, smoothed: Floats
     ) -> tuple[float, System]:
-        dims, starts, tape = self.dims, self.starts, self._borrow_tape()
+        dims, starts, tape = self.dims, self.starts, self._borrow_tape(len(y))
         llf, segments, diffuse = forward(dims, y, self.runs, starts, rows, steps, censored, False, *tape)
         score = np.zeros((len(y), rows.shape[1])), np.zeros(steps.shape)
         if llf > -math.inf:
@@ -110,7 +110,7 @@ class KalmanFilter(Writable):
         return smoothed[:, 0], smoothed[:, 1:]
 
     def filter(self, system: System, censored: Censored | None = None) -> "Filtered":
-        tape = self._new_tape()
+        tape = self._new_tape(len(self.y))
         measurement, steps = system
         llf, segments, diffuse = forward(
             self.dims, self.y, self.runs, self.starts, measurement, steps, censored, True, *tape
@@ -118,15 +118,16 @@ class KalmanFilter(Writable):
         _require_possible(llf)
         return Filtered(self, tape, segments, diffuse)
 
-    def _borrow_tape(self) -> Tape:
+    def _borrow_tape(self, series: int) -> Tape:
+        """With room for just that many series, which keeps each date's gains close to the next's."""
         try:
-            return self._spare_tapes.pop()
+            tape = self._spare_tapes.pop()
         except IndexError:
-            return self._new_tape(spare_rows=len(self.starts) * self.collapses)
+            return self._new_tape(series)
+        return tape if len(tape.innovations) == series else self._new_tape(series)
 
-    def _new_tape(self, spare_rows: int = 0) -> Tape:
-        series, dates = self.y.shape
-        return new_tape(dates, series + spare_rows, len(self.starts), DIFFUSE in self.starts.tolist())
+    def _new_tape(self, series: int) -> Tape:
+        return new_tape(self.y.shape[1], series, len(self.starts), DIFFUSE in self.starts.tolist())
 
 
 @dataclass(frozen=True, eq=False)

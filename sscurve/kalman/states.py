@@ -1,11 +1,12 @@
 """A fit's states by date, each table computed when first asked for."""
 
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from sscurve.core.arrays import Floats
+from sscurve.core.panel import index_of
 from sscurve.kalman.censored import Censored
 from sscurve.kalman.engine import Filtered
 from sscurve.kalman.linear import LinearLikelihood
@@ -20,7 +21,7 @@ class States:
         self, likelihood: LinearLikelihood, system: System, censored: Censored | None = None
     ) -> None:
         self._likelihood, self._system, self._censored = likelihood, system, censored
-        self._names = _as_index(tuple(likelihood.state_names))
+        self._names = index_of(*likelihood.state_names)
 
     @cached_property
     def forward_pass(self) -> Filtered:
@@ -108,9 +109,3 @@ class States:
         return pd.DataFrame(
             values[:, :shown, :shown].reshape(-1, shown), index=rows, columns=self._names.view()
         )
-
-
-@cache
-def _as_index(names: tuple[str, ...]) -> pd.Index:
-    """Building an index of strings costs more than smoothing a monthly panel."""
-    return pd.Index(names)

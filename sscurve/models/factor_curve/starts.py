@@ -167,13 +167,13 @@ class FactorStarts(FactorLayout):
     def mean_curve(self) -> Floats:
         """Each series' mean over the whole sample: a gap takes the two-step fit, plus its mean error."""
         y, missing = self.engine.y, self.engine.missing
-        if missing.any():
-            rows, _ = system = self._loose_system(
-                self._without_dynamics(self._guess.shape, np.ones(len(self.counts)))
-            )
-            fitted = rows[:, :INTERCEPT] @ self.engine.smooth(system)[0].T
-            return fitted[:, self._sample].mean(axis=1) + column_means((y - fitted).T)
-        return y.mean(axis=1)
+        if (missing == missing[0]).all():  # no gaps, or blank dates alone
+            return y.compress(~missing[0], axis=1).mean(axis=1)
+        rows, _ = system = self._loose_system(
+            self._without_dynamics(self._guess.shape, np.ones(len(self.counts)))
+        )
+        fitted = rows[:, :INTERCEPT] @ self.engine.smooth(system)[0].T
+        return fitted[:, self._sample].mean(axis=1) + column_means((y - fitted).T)
 
     @cached_property
     def _loose_step(self) -> Floats:
