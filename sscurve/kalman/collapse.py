@@ -75,7 +75,7 @@ def collapse(
                 for k in range(m):
                     row[k] = root if j == k else root * triangles[j, k, s]
                 row[INTERCEPT], row[VARIANCE], fewer[j, t + s] = 0.0, 1.0, root * triangles[j, m, s]
-    return fewer, rows, -0.5 * deviance, noisy
+    return fewer, rows, -0.5 * deviance if abs(deviance) < math.inf else -math.inf, noisy
 
 
 @summing_routine
@@ -92,9 +92,9 @@ def rotate_in(
         z[j] = row[j]
     intercept, precision, squares, cells = row[INTERCEPT], 1.0 / variance, 0.0, 0.0
     for s in range(count):
-        value = y[np.uint64(t + s)] - intercept
+        value = y[np.uint64(t + s)]
         seen = not math.isnan(value)
-        value, weight = (value, precision) if seen else (0.0, 0.0)
+        value, weight = (value - intercept, precision) if seen else (0.0, 0.0)
         for j in range(m):
             left[j] = z[j]
         for j in range(m):

@@ -78,8 +78,8 @@ class KalmanFilter(Writable):
         smoothed = smoothed if len(smoothed) else self._room_to_smooth()
         y, rows, rest, noisy = collapse(self.dims, self.y, measurement, steps)
         llf, (rows_score, steps_score) = self._both_passes(y, rows, steps, None, smoothed)
-        if llf == -math.inf:
-            return llf, (np.zeros(measurement.shape), steps_score)
+        if llf + rest == -math.inf:
+            return -math.inf, (np.zeros(measurement.shape), np.zeros(steps.shape))
         return llf + rest, (
             expand_score(self.dims, self.y, measurement, noisy, smoothed, rows_score),
             steps_score,

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import sscurve as ss
 from benchmarks.panels import simulated_panel
-from sscurve.kalman.system import KNOWN, STATIONARY, TRANSITION, VARIANCE
+from sscurve.kalman.system import INTERCEPT, KNOWN, STATIONARY, TRANSITION, VARIANCE
 from tests.kalman.oracles import dense, generate
 
 STARTS = [STATIONARY, STATIONARY, KNOWN]
@@ -63,3 +63,12 @@ def test_a_long_panel_is_collapsed_if_it_has_gaps(gaps, collapses):
     assert fit.likelihood.engine.collapses == collapses
     assert fit.converged
     assert fit.llf_obs.sum() == pytest.approx(fit.llf, abs=1e-6)
+
+
+@pytest.mark.parametrize("entry", [0, INTERCEPT, VARIANCE])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_a_row_that_is_no_number_is_impossible_and_not_a_gap(entry, value):
+    case = generate(4, STARTS, series=6)
+    case.measurement[2, entry] = value
+    engine = engine_of(case, True)
+    assert engine.loglike(case.system) == engine.loglike_and_score(case.system)[0] == -np.inf
