@@ -4,7 +4,7 @@ One issuer's bills and bonds are worded in endless ways, so only a known country
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from sscurve.core.maturity import normalise
 
@@ -31,14 +31,15 @@ _BY_WORD |= {"uk": "uk", "us": "us", "nz": "nz"} | {
 # Most codes are words too, so they count only at the start of a label, or of a ticker such as SEGVB2Y.
 _BY_START = {code: code for code in _BY_WORD.values()} | {"gb": "uk", "a": "a"}
 _START = re.compile(r"[\W\d_]*([a-z]{1,2}?)(?:(?<=\w\w)(?:tb|gv?b|gg))?(?![^\W\d_])")
+_AS_A_WORD = re.compile(r"([A-Z][a-z]) ")  # "De 3 años" is no German bond
 
 
-def issuers_in(labels: Iterable[str]) -> frozenset[str]:
-    found = set()
+def issuers_in(labels: Sequence[str]) -> frozenset[str]:
+    found, words = set(), {word[1].lower() for word in map(_AS_A_WORD.match, labels) if word}
     for label in labels:
         text = re.sub(r"\bu\.([sk])\b", r"u\1", normalise(label))
         found |= {_BY_WORD[word] for word in re.findall(r"[^\W\d_]+", text) if word in _BY_WORD}
-        if (start := _START.match(text)) and start[1] in _BY_START:
+        if (start := _START.match(text)) and start[1] in _BY_START and start[1] not in words:
             found.add(_BY_START[start[1]])
     return frozenset(found)
 

@@ -383,6 +383,7 @@ def test_two_issuers_are_not_joined_though_their_dates_differ():
         "Date,Germany 3M (EUR),Germany 2Y,Bund 10Y",
         "Date,UK 3M bill,UK 2Y gilt,UK 10Y gilt",
         "Fecha,Letras 3 meses,Bonos 2 años,Obligaciones 10 años",
+        "Fecha,A 3 meses,De 2 años,De 10 años",
         ",Bills,Bonds,\nDate,3M,2Y,10Y",
         "Source,Exchange,Bank,Bank\nDate,3M,2Y,10Y",
         "Date,3M,2Y,10Y\nCode,IUDSNZC,IUDMNZC,IUDLNZC",
