@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from hypothesis import strategies as st
 from scipy import linalg
 from statsmodels.tsa.statespace.initialization import Initialization
 from statsmodels.tsa.statespace.kalman_smoother import KalmanSmoother
@@ -35,6 +36,21 @@ class Case:
             mean[inside] = np.linalg.solve(np.eye(len(inside)) - T, self.steps[1, DRIFT, 0, inside])
             cov[np.ix_(inside, inside)] = linalg.solve_discrete_lyapunov(T, Q)
         return mean, cov
+
+
+seeds = st.integers(0, 10_000)
+
+
+def shapes_of(series, most_gaps, exact_series):
+    """Settings for `generate`, up to these."""
+    return st.fixed_dictionaries(
+        {
+            "series": st.integers(1, series),
+            "gaps": st.sampled_from([0, 0.02, most_gaps]),
+            "step_kinds": st.integers(1, 3),
+            "exact_series": st.integers(0, exact_series),
+        }
+    )
 
 
 def generate(seed, starts, dates=40, series=4, gaps=0.15, step_kinds=1, exact_series=0):

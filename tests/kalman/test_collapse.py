@@ -7,18 +7,10 @@ from numpy.testing import assert_allclose
 import sscurve as ss
 from benchmarks.panels import simulated_panel
 from sscurve.kalman.system import INTERCEPT, KNOWN, STATIONARY, TRANSITION, VARIANCE
-from tests.kalman.oracles import dense, generate
+from tests.kalman.oracles import dense, generate, seeds, shapes_of
 
 STARTS = [STATIONARY, STATIONARY, KNOWN]
-seeds = st.integers(0, 10_000)
-shapes = st.fixed_dictionaries(
-    {
-        "series": st.integers(1, 9),
-        "gaps": st.sampled_from([0, 0.02, 0.6]),
-        "step_kinds": st.integers(1, 3),
-        "exact_series": st.integers(0, 2),
-    }
-)
+shapes = shapes_of(series=9, most_gaps=0.6, exact_series=2)
 
 
 def engine_of(case, collapses):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from sscurve.kalman.system import DIFFUSE, KNOWN, SHOCK, STATIONARY, TRANSITION, VARIANCE
-from tests.kalman.oracles import by_statsmodels, dense, generate
+from tests.kalman.oracles import by_statsmodels, dense, generate, seeds, shapes_of
 
 STARTS = {
     "stationary": [STATIONARY] * 3,
@@ -15,15 +15,7 @@ STARTS = {
     "not unrolled": [DIFFUSE, DIFFUSE, KNOWN, KNOWN, STATIONARY, STATIONARY, STATIONARY],
 }
 every_start = pytest.mark.parametrize("starts", STARTS.values(), ids=STARTS)
-seeds = st.integers(0, 10_000)
-shapes = st.fixed_dictionaries(
-    {
-        "series": st.integers(1, 5),
-        "gaps": st.sampled_from([0, 0.02, 0.3]),
-        "step_kinds": st.integers(1, 3),
-        "exact_series": st.integers(0, 1),
-    }
-)
+shapes = shapes_of(series=5, most_gaps=0.3, exact_series=1)
 
 
 def assert_close(actual, expected):
