@@ -11,7 +11,7 @@ import pandas as pd
 
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import Forecast, Steps, as_horizons
-from sscurve.core.panel import Data, Labelled, Panel, as_panel, describe_label
+from sscurve.core.panel import Data, Labelled, Panel, as_panel, column_name, describe_label
 from sscurve.core.summary import Summary
 
 
@@ -158,7 +158,5 @@ def fit_columns(panel: Panel, fit_series: Callable[[Panel], Any]) -> list[Any]:
         try:
             fits.append(fit_series(panel.column(position)))
         except FitError as error:
-            raise FitError(
-                f"column {format(name, 'g') if isinstance(name, float) else name}: {error}"
-            ) from error
+            raise FitError(f"column {column_name(name)}: {error}") from error
     return fits

@@ -176,6 +176,10 @@ def index_of(*names: str) -> pd.Index:
 _built_index = lru_cache(pd.Index)
 
 
+def column_name(label: object) -> str:
+    return f"{label:g}" if isinstance(label, float) else str(label)
+
+
 def describe_label(label: object) -> str:
     """A row's label as a message should print it: a date has no midnight after it."""
     return str(label).removesuffix(" 00:00:00")

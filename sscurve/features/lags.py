@@ -8,9 +8,9 @@ from sscurve.core.arrays import Ints
 from sscurve.core.calendar import DAY
 from sscurve.core.gaps import shifted
 from sscurve.core.model import check_count, check_types
-from sscurve.core.panel import Panel
+from sscurve.core.panel import Panel, column_name
 from sscurve.core.sharing import shared
-from sscurve.features.table import Table, column_name
+from sscurve.features.table import Table
 
 _ANGLES = 2 * np.pi / 12 * np.arange(13)
 _SEASONS = np.round([np.sin(_ANGLES), np.cos(_ANGLES)], 15)  # by month

@@ -9,11 +9,11 @@ import numpy as np
 from sscurve.core.arrays import Floats
 from sscurve.core.foreign import check_model
 from sscurve.core.model import FitError, check_types, has_converged
-from sscurve.core.panel import Panel
+from sscurve.core.panel import Panel, column_name
 from sscurve.core.releases import Releases, own_calendars
 from sscurve.core.replay import fit_shared, known_exog
 from sscurve.core.sharing import shared
-from sscurve.features.table import Table, column_name
+from sscurve.features.table import Table
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,3 @@ def side_by_side(tables: Sequence[Table]) -> Table:
     if len(tables) == 1:
         return tables[0]
     return Table([name for table in tables for name in table.names], np.hstack([t.values for t in tables]))
-
-
-def column_name(label: object) -> str:
-    return f"{label:g}" if isinstance(label, float) else str(label)

@@ -124,8 +124,8 @@ class _Search:
         proposals: Iterator[Floats] = chain(first, likelihood.proposals(leader, rng))
         if starts is not None:
             proposals = islice(chain(proposals, (likelihood.scatter(rng) for _ in count())), starts - 1)
-        sound = not likelihood.is_spurious(best.params)
-        reach = likelihood.basin(best.params)
+        sound = not likelihood.is_spurious(leader.params)
+        reach = likelihood.basin(leader.params)
         while not self._runs_away(best) and (proposal := next(proposals, None)) is not None:
             rival = self._begin(self.chart.start_from(proposal))
             if starts is None:
@@ -142,7 +142,7 @@ class _Search:
             if (rival_sound, rival.llf) > (sound, best.llf + _NEGLIGIBLE):
                 best, sound = rival, rival_sound
                 leader.params, leader.llf = best.params, best.llf
-                reach = likelihood.basin(best.params)
+                reach = likelihood.basin(leader.params)
         return best
 
     def finish(self, climb: Climb) -> Optimum:

@@ -83,11 +83,8 @@ def backward(
     for segment in range(total_segments - 1, -1, -1):
         first, end = segments[segment, FIRST], segments[segment + 1, FIRST]
         step, step_score = steps[segments[segment, STEP]], steps_score[segments[segment, STEP]]
-        rows, rows_score, gain = (
-            measurement[rows_on(measurement, y, first)],
-            measurement_score,
-            gains[segment],
-        )
+        rows, rows_score = measurement[rows_on(measurement, y, first)], measurement_score
+        gain = gains[segment]
         if censored is not None:
             rows, rows_score = censored.rows[first], censored.rows_score
         transpose(dims, step[TRANSITION], T_back)

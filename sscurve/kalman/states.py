@@ -21,7 +21,6 @@ class States:
         self, likelihood: LinearLikelihood, system: System, censored: Censored | None = None
     ) -> None:
         self._likelihood, self._system, self._censored = likelihood, system, censored
-        self._names = index_of(*likelihood.state_names)
 
     @cached_property
     def forward_pass(self) -> Filtered:
@@ -81,6 +80,10 @@ class States:
         return self._errors(self.smoothed_moments[1])
 
     @property
+    def _names(self) -> pd.Index:
+        return index_of(*self._likelihood.state_names)
+
+    @property
     def _step_into_each_date(self) -> Floats:
         # The forward pass writes the stationary law into step 0.
         kinds = self.forward_pass.engine.step_kinds
@@ -97,7 +100,8 @@ class States:
 
     def _means(self, values: Floats) -> pd.DataFrame:
         values, index = self._dated(values)
-        return pd.DataFrame(values[:, : len(self._names)], index=index, columns=self._names.view())
+        names = self._names
+        return pd.DataFrame(values[:, : len(names)], index=index, columns=names)
 
     def _errors(self, covariances: Floats) -> pd.DataFrame:
         return self._means(np.sqrt(np.maximum(covariances.diagonal(axis1=1, axis2=2), 0.0)))
@@ -106,6 +110,4 @@ class States:
         values, index = self._dated(values)
         shown = len(self._names)
         rows = pd.MultiIndex.from_product([index, self._names])
-        return pd.DataFrame(
-            values[:, :shown, :shown].reshape(-1, shown), index=rows, columns=self._names.view()
-        )
+        return pd.DataFrame(values[:, :shown, :shown].reshape(-1, shown), index=rows, columns=self._names)

@@ -47,7 +47,7 @@ class AFNS(LikelihoodModel):
         panel = as_panel(y)
         if self.check_units:
             require_percent(panel)
-        return CurveLikelihood(panel, self.decay, bool(self.correlated), True, bool(self.convexity))
+        return CurveLikelihood(panel, self.decay, self.correlated, True, self.convexity)
 
     def results(self, likelihood: CurveLikelihood, optimum: Optimum) -> "AFNSResults":
         return AFNSResults(self, likelihood, optimum)

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from sscurve.core.arrays import ROUNDING, Floats, Ints
+from sscurve.core.gaps import shifted
 from sscurve.core.jit import kernel
 from sscurve.core.model import FitError
 from sscurve.core.running import last_observed, means_at
@@ -135,10 +136,7 @@ def _iterated(step: Callable[[Floats], Floats], state: Floats, horizons: Ints) -
 
 
 def _stacked(values: Floats, lags: Sequence[int]) -> Floats:
-    stacked = np.full((len(values), len(lags), values.shape[1]), np.nan)
-    for place, lag in enumerate(lags):
-        stacked[lag:, place] = values[: max(len(values) - lag, 0)]
-    return stacked.reshape(len(values), -1)
+    return np.hstack([shifted(values, lag) for lag in lags])
 
 
 def _companion(A: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sscurve.core.gaps import column_means
-from sscurve.features.table import column_name
+from sscurve.core.panel import column_name
 from sscurve.kalman.constraints import FREE
 from sscurve.models.afgns import AFGNS
 from sscurve.models.afns import AFNS

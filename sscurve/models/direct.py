@@ -83,7 +83,7 @@ class DirectResults(Results):
         self.model, self.panel, self.exog = model, panel, exog
         self._features = feature_sets(model.features)
         # From a holiday, the forecast is that of the last open day, for as many more steps.
-        self._holidays = int(np.isnan(panel.values[::-1]).all(axis=1).argmin()) if panel.calendar.daily else 0
+        self._holidays = int(panel.observed_rows[::-1].argmax()) if panel.calendar.daily else 0
         self._open = panel.window(0, len(panel) - self._holidays) if self._holidays else panel
         self._regressions: dict[tuple[int, ...], list[Regression | None]] = {}
         self._validated = False

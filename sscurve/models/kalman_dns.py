@@ -14,10 +14,10 @@ import pandas as pd
 from sscurve.core.arrays import Floats, Ints
 from sscurve.core.forecast import Steps, as_horizons
 from sscurve.core.model import FitError, check_types
-from sscurve.core.panel import Data, Panel, as_panel
+from sscurve.core.panel import Data, Panel, as_panel, column_name
 from sscurve.curve.nelson_siegel import FACTORS, check_decay, loadings
 from sscurve.features.macro import Macro
-from sscurve.features.table import Table, column_name
+from sscurve.features.table import Table
 from sscurve.kalman.estimation import CovType, LikelihoodModel
 from sscurve.kalman.search import Optimum
 from sscurve.kalman.uncertainty import derivatives
@@ -57,7 +57,7 @@ class KalmanDNS(LikelihoodModel):
         if exog is None and self.macro not in (None, Macro()):
             raise FitError("this model uses macro series, but no exog was given")
         if exog is None or self.macro is None:
-            return CurveLikelihood(panel, self.decay, bool(self.correlated), False, False)
+            return CurveLikelihood(panel, self.decay, self.correlated, False, False)
         exog = as_panel(exog)
         return MacroLikelihood(panel, self.decay, self.macro.described(panel, exog), exog)
 

@@ -62,7 +62,7 @@ class ShadowAFNS(LikelihoodModel):
         panel = as_panel(y)
         if self.check_units:
             require_percent(panel)
-        return ShadowLikelihood(panel, self.lower_bound, self.decay, bool(self.correlated))
+        return ShadowLikelihood(panel, self.lower_bound, self.decay, self.correlated)
 
     def results(self, likelihood: "ShadowLikelihood", optimum: Optimum) -> "ShadowResults":
         return ShadowResults(self, likelihood, optimum)

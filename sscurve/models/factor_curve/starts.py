@@ -15,7 +15,7 @@ from sscurve.kalman.system import INTERCEPT, VARIANCE, System
 from sscurve.models.factor_curve.layout import DECAY, FactorLayout, Factors
 from sscurve.models.factor_curve.mean_curve import MeanCurveChart
 
-_NOISE = 3e-3
+_NOISE = 3e-3  # see `_loose_system`; far less lets a date with three close maturities throw the factors
 _ENOUGH_DATES = 400
 _DECAY_GRID = np.array([1.0, 1.8, 3.2])  # multiples of the decay whose curvature peaks mid-curve
 
